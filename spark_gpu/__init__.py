@@ -1,0 +1,4 @@
+"""Run unchanged Spark SQL jobs on a GPU. Only the names in `__all__` are public."""
+
+__version__ = "0.1.0"
+__all__ = ["__version__"]

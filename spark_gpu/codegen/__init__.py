@@ -1,0 +1,1 @@
+"""Writes one fused C++ kernel for each pipeline, out of the pieces in kernels/."""

@@ -1,0 +1,97 @@
+"""The one interface that every device implements."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, TypeAlias
+
+HostMemory: TypeAlias = Any
+"""Anything contiguous with the buffer protocol: bytes, a memoryview, a NumPy or Arrow buffer."""
+
+PADDING = 16
+"""Bytes past the end of an allocation or upload that kernels may read, for word-wide loads."""
+
+
+class Buffer:
+    """A range of device memory, which lives as long as something refers to `owner`."""
+
+    __slots__ = ("address", "nbytes", "owner")
+
+    def __init__(self, address: int, nbytes: int, owner: object) -> None:
+        self.address = address
+        self.nbytes = nbytes
+        self.owner = owner
+
+    def slice(self, offset: int, nbytes: int | None = None) -> Buffer:
+        size = self.nbytes - offset if nbytes is None else nbytes
+        assert offset >= 0 and 0 <= size <= self.nbytes - offset
+        return Buffer(self.address + offset, size, self.owner)
+
+
+Argument: TypeAlias = Buffer | int | None
+"""One 8-byte word of a kernel's argument struct: a pointer, an integer or a null pointer."""
+
+
+class Module(ABC):
+    """The kernels of one compiled source."""
+
+    @abstractmethod
+    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> None:
+        """Queues a kernel. The work of one thread runs in order; zero blocks do nothing."""
+
+
+class Device(ABC):
+    """Memory and kernels. Many threads use one device at a time, each with its own queue."""
+
+    name: str
+    description: str
+    block_size: int
+    """`BLOCK` in the kernels: the lanes that share memory and barriers."""
+    max_blocks: int
+    """Enough blocks to fill the device. Kernels loop, so more are never needed."""
+    batch_rows: int
+    """The size of batch that suits the device."""
+
+    def blocks_for(self, items: int) -> int:
+        """The blocks to launch for work that gives each lane one item at a time."""
+        return min(self.max_blocks, -(-items // self.block_size))
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Buffer:
+        """Uninitialised memory, aligned to 16 bytes and followed by `PADDING`."""
+
+    @abstractmethod
+    def filled(self, nbytes: int, byte: int = 0) -> Buffer:
+        """Like `allocate`, with every byte set."""
+
+    @abstractmethod
+    def write(self, target: Buffer, data: HostMemory) -> None:
+        """Copies host memory to the start of `target`. `data` may change once this returns."""
+
+    def upload(self, data: HostMemory) -> Buffer:
+        """A copy of host memory in a new allocation."""
+        target = self.allocate(memoryview(data).nbytes)
+        self.write(target, data)
+        return target
+
+    @abstractmethod
+    def read(self, source: Buffer, into: HostMemory) -> None:
+        """Waits for this thread's work, then copies `source` to the start of `into`."""
+
+    def download(self, source: Buffer) -> memoryview:
+        """Like `read`, into new host memory."""
+        data = memoryview(bytearray(source.nbytes))
+        self.read(source, data)
+        return data
+
+    @abstractmethod
+    def copy(self, target: Buffer, source: Buffer) -> None:
+        """Copies `source` to the start of `target`, on the device."""
+
+    @abstractmethod
+    def load(self, source: str) -> Module:
+        """Compiles C++ that may `#include` files of kernels/. A repeated call is a look-up."""
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Waits for this thread's work, so that other threads may use what it wrote."""

@@ -1,0 +1,1 @@
+"""Runs a fragment on a device, batch by batch. Knows neither pyspark nor the JVM."""

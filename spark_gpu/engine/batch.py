@@ -1,0 +1,54 @@
+"""Columns in device memory. kernels/values.h is the same layout, seen from a kernel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from spark_gpu.device.base import Argument, Buffer
+from spark_gpu.plan.types import DataType
+
+INDEX_WIDTH = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """Fixed-width values. Nothing changes a column's buffers once it is made."""
+
+    type: DataType
+    values: Buffer
+    valid: Buffer | None = None
+    """A byte for each value, zero for null. Under a null the value is arbitrary."""
+    index: Buffer | None = None
+    """An i32 for each row: its position in `values` and `valid`, or -1 for null.
+
+    Dictionaries, join results and sorted rows all use it in place of a copy.
+    """
+    heaps: tuple[Buffer, ...] = ()
+    """The memory that strings point into."""
+    index_has_nulls: bool = False
+
+    @property
+    def may_have_nulls(self) -> bool:
+        return self.valid is not None or self.index_has_nulls
+
+    def arguments(self) -> tuple[Argument, Argument, Argument]:
+        """The words of a `Column<T>` in a kernel's argument struct."""
+        return self.values, self.valid, self.index
+
+    def slice(self, start: int, rows: int) -> Column:
+        if self.index is not None:
+            return replace(self, index=self.index.slice(start * INDEX_WIDTH, rows * INDEX_WIDTH))
+        width = self.type.width
+        valid = self.valid and self.valid.slice(start, rows)
+        return replace(self, values=self.values.slice(start * width, rows * width), valid=valid)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Some rows, in columns that follow an operator's output. There may be no columns."""
+
+    rows: int
+    columns: tuple[Column, ...]
+
+    def slice(self, start: int, rows: int) -> Batch:
+        return Batch(rows, tuple(column.slice(start, rows) for column in self.columns))

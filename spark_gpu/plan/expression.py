@@ -1,0 +1,67 @@
+"""A Catalyst expression, as the bridge serialises it: class, type, children and fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from spark_gpu.plan.types import DataType
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A column of an operator's output. `id` is Spark's expression id."""
+
+    id: int
+    name: str
+    type: DataType
+    nullable: bool = True
+
+    @staticmethod
+    def parse(json: Mapping[str, Any]) -> Attribute:
+        return Attribute(json["id"], json["name"], DataType.parse(json["type"]), json["nullable"])
+
+    def reference(self) -> Expression:
+        return Expression("AttributeReference", self.type, (), {"id": self.id}, self.nullable)
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    name: str
+    """The Catalyst class: its simple name if Spark's own, else its full name."""
+    type: DataType
+    children: tuple[Expression, ...] = ()
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """The constructor's other arguments. docs/protocol.md gives their encoding."""
+    nullable: bool = True
+    sql: str = ""
+    """The name that a user would type, for reasons."""
+    id: int = -1
+    """By which the bridge finds the Catalyst object again, to raise Spark's own error."""
+
+    @staticmethod
+    def parse(json: Mapping[str, Any]) -> Expression:
+        return Expression(
+            json["class"],
+            DataType.parse(json["type"]),
+            tuple(Expression.parse(child) for child in json.get("children", ())),
+            json.get("fields", {}),
+            json["nullable"],
+            json.get("sql", ""),
+            json.get("id", -1),
+        )
+
+    def walk(self) -> Iterator[Expression]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def references(self) -> list[Expression]:
+        """Every use of a column, repeats included."""
+        return [node for node in self.walk() if node.name == "AttributeReference"]
+
+    @property
+    def column_id(self) -> int | None:
+        """The attribute that this expression merely names, if it does."""
+        return self.fields["id"] if self.name == "AttributeReference" else None

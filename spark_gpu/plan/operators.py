@@ -1,0 +1,154 @@
+"""The operators of a fragment. In JSON, `op` names the class and the other keys its fields."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from spark_gpu.plan.expression import Attribute, Expression
+
+Format = Literal["arrow", "packed"]
+JoinKind = Literal["inner", "left", "right", "full", "semi", "anti", "existence"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Operator:
+    output: tuple[Attribute, ...]
+    id: int = -1
+    """The plan node that gets this operator's metrics."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Input(Operator):
+    """Batches that the task feeds in: from a Spark operator, a shuffle or another fragment."""
+
+    slot: int
+    format: Format
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Broadcast(Operator):
+    """Packed batches that are the same for every task, so what is built from them is shared."""
+
+    slot: int
+    key: int
+    """Spark's broadcast id."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scan(Operator):
+    """Parquet files. The task's parameters for `slot` list its splits."""
+
+    slot: int
+    options: Mapping[str, Any]
+    filters: tuple[Expression, ...] = ()
+    """Only for skipping data: a Filter above applies them again."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Range(Operator):
+    """Longs, `step` apart. The task's parameters for `slot` give `start` and `count`."""
+
+    slot: int
+    step: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Filter(Operator):
+    child: Operator
+    condition: Expression
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Project(Operator):
+    child: Operator
+    expressions: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AggregateCall:
+    function: Expression
+    buffer: tuple[Attribute, ...]
+    """Spark's `aggBufferAttributes`."""
+    merges: tuple[Attribute, ...] | None = None
+    """The child's columns that hold partial buffers; None when the child gives raw rows."""
+    filter: Expression | None = None
+    merge_expressions: tuple[Expression, ...] = ()
+    """Spark's `mergeExpressions`, never run: an overflow is raised through them."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Aggregate(Operator):
+    """Gives the keys, then every call's buffer. Final results are a Project above it."""
+
+    child: Operator
+    keys: tuple[Expression, ...]
+    calls: tuple[AggregateCall, ...]
+    partial: bool = False
+    """Whether a later aggregate merges this one's rows, so that a key may come out twice."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Join(Operator):
+    """A hash join, or without keys a nested loop. Keeps the order of the side not built."""
+
+    left: Operator
+    right: Operator
+    kind: JoinKind
+    build: Literal["left", "right"]
+    left_keys: tuple[Expression, ...] = ()
+    right_keys: tuple[Expression, ...] = ()
+    condition: Expression | None = None
+    null_aware: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SortKey:
+    expression: Expression
+    ascending: bool
+    nulls_first: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sort(Operator):
+    """A stable sort of the task's rows; with `limit`, only the first so many."""
+
+    child: Operator
+    keys: tuple[SortKey, ...]
+    limit: int | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Limit(Operator):
+    """Of the task's first `limit` rows, those from `offset` on."""
+
+    child: Operator
+    limit: int | None = None
+    offset: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Partitioning:
+    """How a fragment's result is divided for a shuffle."""
+
+    kind: Literal["hash", "range", "round_robin", "single"]
+    count: int
+    expression: Expression | None = None
+    """hash: Spark's `partitionIdExpression`."""
+    keys: tuple[SortKey, ...] = ()
+    bounds: tuple[tuple[Expression, ...], ...] = ()
+    """range: rows of literals, each the inclusive upper bound of a partition."""
+    sort_first: bool = True
+    """round_robin: deal the rows in an order that a retried task repeats."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fragment:
+    """The part of a Spark stage that runs on the device."""
+
+    root: Operator
+    format: Format = "arrow"
+    partitioning: Partitioning | None = None
+    settings: Mapping[str, str]
+    """The session's SQL settings that differ from their defaults."""
