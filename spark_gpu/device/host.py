@@ -1,0 +1,105 @@
+"""The CPU as a device of one lane. A kernel runs on the calling thread, without the GIL."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+
+from spark_gpu.device.base import PADDING, Argument, Buffer, HostMemory, Module
+from spark_gpu.device.cache import KernelCache
+from spark_gpu.device.cpu_compiler import CpuCompiler, processor
+from spark_gpu.device.errors import DeviceError, KernelError
+from spark_gpu.device.loading import CompilingDevice, check_fits, check_size, pack_arguments
+from spark_gpu.device.source import inline_includes
+
+_FLAGS = ("-O2", "-march=native", "-ftree-vectorize", "-fno-trapping-math")
+
+# Getting the GIL back can take far longer than a small copy, so those keep it.
+_SMALL_BYTES = 64 * 1024
+_move_small = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
+    ("memmove", ctypes.pythonapi)
+)
+_fill_small = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t)(
+    ("memset", ctypes.pythonapi)
+)
+
+
+class HostModule(Module):
+    def __init__(self, library: Path) -> None:
+        try:
+            self._library = ctypes.CDLL(str(library))
+        except OSError as error:
+            raise DeviceError(
+                f"Cannot load a compiled kernel ({error}). If its file system forbids running "
+                "programs, set spark.gpu.cache.dir to a folder on another."
+            ) from error
+        self._kernels: dict[str, tuple[Callable[[bytes], None], int]] = {}
+
+    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> None:
+        function, words = self._kernels.get(kernel) or self._find(kernel)
+        if len(arguments) != words:
+            raise KernelError(f"{kernel} takes {words} words, but was given {len(arguments)}")
+        if blocks == 1:
+            function(pack_arguments(kernel, arguments))
+        elif blocks != 0:
+            raise KernelError(f"{kernel} was given {blocks} blocks, but max_blocks is 1")
+
+    def _find(self, kernel: str) -> tuple[Callable[[bytes], None], int]:
+        try:
+            function = self._library[f"kernel_{kernel}"]
+        except AttributeError:
+            raise KernelError(f"The source has no kernel named {kernel}") from None
+        function.restype = None
+        words = ctypes.c_int64.in_dll(self._library, f"words_of_{kernel}").value
+        self._kernels[kernel] = function, words
+        return function, words
+
+
+class HostDevice(CompilingDevice):
+    name = "host"
+    block_size = 1
+    max_blocks = 1
+    batch_rows = 128 * 1024
+
+    def __init__(self, cache: KernelCache) -> None:
+        super().__init__()
+        self._compiler = CpuCompiler(cache)
+        self.description = processor().partition("\n")[0]
+
+    def allocate(self, nbytes: int) -> Buffer:
+        nbytes = check_size(nbytes)
+        memory = pa.allocate_buffer(nbytes + PADDING)
+        return Buffer(memory.address, nbytes, memory)
+
+    def filled(self, nbytes: int, byte: int = 0) -> Buffer:
+        buffer = self.allocate(nbytes)
+        fill = _fill_small if nbytes < _SMALL_BYTES else ctypes.memset
+        fill(buffer.address, byte, buffer.nbytes)
+        return buffer
+
+    def write(self, target: Buffer, data: HostMemory) -> None:
+        source = pa.py_buffer(data)
+        _move(target.address, target.nbytes, source.address, source.size)
+
+    def read(self, source: Buffer, into: HostMemory) -> None:
+        target = pa.py_buffer(into)
+        if not target.is_mutable:
+            raise TypeError("Cannot copy into read-only memory")
+        _move(target.address, target.size, source.address, source.nbytes)
+
+    def copy(self, target: Buffer, source: Buffer) -> None:
+        _move(target.address, target.nbytes, source.address, source.nbytes)
+
+    def synchronize(self) -> None:
+        """A launch returns only when its kernel has."""
+
+    def _compile(self, source: str) -> Module:
+        return HostModule(self._compiler.library(inline_includes(source, "host"), _FLAGS))
+
+
+def _move(target: int, room: int, source: int, nbytes: int) -> None:
+    check_fits(nbytes, room)
+    (_move_small if nbytes < _SMALL_BYTES else ctypes.memmove)(target, source, nbytes)
