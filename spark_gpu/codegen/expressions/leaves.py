@@ -1,0 +1,38 @@
+"""Columns and literals."""
+
+from base64 import b64decode
+from typing import Any
+
+from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.row import FALSE, Row, Value, expression
+from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import DataType
+
+
+@expression("AttributeReference", fields={"id": ANY})
+def attribute(row: Row, node: Expression) -> Value:
+    return row.column(node.fields["id"])
+
+
+@expression("Literal", fields={"value": ANY})
+def literal(row: Row, node: Expression) -> Value:
+    return constant(row, node.type, node.fields["value"])
+
+
+@expression("ScalarSubquery")
+def scalar_subquery(row: Row, node: Expression) -> Value:
+    """Seen only while planning: the bridge puts the result in its place before a task runs."""
+    return row.variable(node.type)
+
+
+def constant(row: Row, data_type: DataType, value: Any) -> Value:
+    """A value in the encoding of a Literal."""
+    if value is None:
+        return Value(data_type, f"{data_type.ctype}{{}}", FALSE)
+    if data_type.is_view:
+        return Value(data_type, row.text(b64decode(value)))
+    if data_type.kind == "float":
+        return Value(data_type, f"bit_cast<f32>({row.integer(value, 'i32')})")
+    if data_type.kind == "double":
+        return Value(data_type, f"bit_cast<f64>({row.integer(value)})")
+    return Value(data_type, row.integer(int(value), data_type.ctype))
