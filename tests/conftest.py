@@ -23,7 +23,7 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
-        names = metafunc.config.getoption("device") or ["host"]
+        names = metafunc.config.getoption("device") or ["host", "simt32", "simt64"]
         metafunc.parametrize("device", names, indirect=True, scope="session")
 
 
