@@ -25,6 +25,9 @@ class Inputs(Protocol):
 
     def arrow(self, slot: int) -> Iterator[pa.RecordBatch]: ...
 
+    def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
+        """What Spark's own reader gives for these bytes of the file of a Scan's nth split."""
+
     def packed(self, slot: int) -> Iterator[memoryview]:
         """Chunks of packed blocks, laid out as docs/protocol.md says."""
 

@@ -1,0 +1,134 @@
+// Walks the page headers of a column chunk, which are structs in Thrift's compact protocol.
+#pragma once
+#include "parquet/bytes.h"
+#include "parquet/layout.h"
+
+// The 32-bit and boolean fields of a PageHeader and of the struct for its type, by field id.
+struct Header {
+  static constexpr int FIELDS = 9;
+  i32 page[FIELDS], detail[FIELDS];  // -1 when absent
+};
+
+enum PageField { PAGE_TYPE = 1, EXPANDED_SIZE = 2, STORED_SIZE = 3 };
+enum DetailField {
+  VALUE_COUNT = 1,
+  V1_ENCODING = 2,  // a dictionary's too
+  V1_LEVEL_ENCODING = 3,
+  V2_ENCODING = 4,
+  V2_LEVEL_BYTES = 5,
+  V2_REPETITION_BYTES = 6,
+  V2_IS_COMPRESSED = 7,
+};
+enum PageType { DATA_V1 = 0, DICTIONARY_PAGE = 2, DATA_V2 = 3 };
+enum Encoding { PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8 };
+
+DEVICE i64 unzigzag(u64 word) { return i64(word >> 1) ^ -i64(word & 1); }
+
+// A page header holds no lists or maps, so they are refused and nothing recurses.
+DEVICE bool read_header(Bytes& bytes, Header& header) {
+  enum { YES = 1, NO = 2, INT16 = 4, INT32 = 5, INT64 = 6, BINARY = 8, STRUCT = 12 };
+  constexpr int MAX_DEPTH = 3;  // the page, its detail, its statistics
+  for (int id = 0; id < Header::FIELDS; id++) header.page[id] = header.detail[id] = -1;
+  u64 ids[MAX_DEPTH] = {};
+  for (int depth = 0; depth >= 0;) {
+    if (!bytes.left()) return false;
+    const u8 tag = *bytes.at++;
+    if (tag == 0) {
+      depth--;
+      continue;
+    }
+    const int type = tag & 15;
+    u64 word = 0;
+    if (tag < 16 && !bytes.varint(word)) return false;
+    const u64 id = ids[depth] = tag < 16 ? u64(unzigzag(word)) : ids[depth] + (tag >> 4);
+    if (type == STRUCT) {
+      if (++depth == MAX_DEPTH) return false;
+      ids[depth] = 0;
+      continue;
+    }
+    const bool is_boolean = type == YES || type == NO;
+    const bool is_integer = type >= INT16 && type <= INT64;
+    if (!is_boolean && !((is_integer || type == BINARY) && bytes.varint(word))) return false;
+    if (type == BINARY && !bytes.skip(word)) return false;
+    if ((is_boolean || type == INT32) && depth < 2 && id < Header::FIELDS) {
+      (depth ? header.detail : header.page)[id] = is_boolean ? type == YES : i32(unzigzag(word));
+    }
+  }
+  return true;
+}
+
+DEVICE bool classify(const Header& header, const Chunk& chunk, bool has_dictionary, Page& page) {
+  const i32 type = header.page[PAGE_TYPE];
+  const i32 encoding = header.detail[type == DATA_V2 ? V2_ENCODING : V1_ENCODING];
+  if (type == DICTIONARY_PAGE) {
+    page.kind = PageKind::DICTIONARY;
+    return (encoding == PLAIN || encoding == PLAIN_DICTIONARY) && chunk.form != Form::BITS;
+  }
+  if (type != DATA_V1 && type != DATA_V2) return false;
+  if (type == DATA_V1 && chunk.optional && header.detail[V1_LEVEL_ENCODING] != RLE) return false;
+  if (encoding == PLAIN_DICTIONARY || encoding == RLE_DICTIONARY) {
+    page.kind = PageKind::INDICES;
+    return has_dictionary;
+  }
+  page.kind = encoding == RLE ? PageKind::BOOLEAN_RUNS : PageKind::PLAIN;
+  return encoding == PLAIN || (encoding == RLE && chunk.form == Form::BITS);
+}
+
+// Finds the page's body, and refuses sizes that its stored bytes could not give.
+DEVICE bool locate(const Header& header, const Chunk& chunk, Bytes& bytes, Page& page) {
+  constexpr i64 MAX_BODY = 1 << 30;
+  constexpr i64 MAX_SNAPPY_RATIO = 22;  // 64 bytes from 3
+  const bool is_v2 = header.page[PAGE_TYPE] == DATA_V2;
+  const i64 levels = is_v2 ? header.detail[V2_LEVEL_BYTES] : 0;
+  const i64 repetitions = is_v2 ? header.detail[V2_REPETITION_BYTES] : 0;
+  page.levels_size = is_v2 ? levels : -1;
+  page.body_offset = bytes.at - chunk.bytes + repetitions + levels;
+  page.stored_size = header.page[STORED_SIZE] - repetitions - levels;
+  page.body_size = header.page[EXPANDED_SIZE] - repetitions - levels;
+  page.count = header.detail[VALUE_COUNT];
+  if ((levels | repetitions | page.stored_size | page.body_size | page.count) < 0) return false;
+  if (page.body_size > MAX_BODY || !bytes.skip(header.page[STORED_SIZE])) return false;
+  const bool is_raw = is_v2 && (header.detail[V2_IS_COMPRESSED] == 0 || page.stored_size == 0);
+  page.codec = is_raw ? Codec::NONE : chunk.codec;
+  if (page.codec == Codec::NONE) return page.body_size == page.stored_size;
+  return page.codec != Codec::SNAPPY || page.body_size <= MAX_SNAPPY_RATIO * page.stored_size;
+}
+
+// Adds up the pages of chunk `number`, and lists them too unless `pages` is null.
+DEVICE Fault walk_pages(const Chunk& chunk, i64 number, Survey& survey, Page* pages) {
+  Bytes bytes{chunk.bytes, chunk.bytes + chunk.size};
+  Page page{};
+  page.chunk = number;
+  while (page.first_row < chunk.rows) {
+    Header header;
+    if (!read_header(bytes, header)) return Fault::BAD_HEADER;
+    if (!classify(header, chunk, survey.has_dictionary, page)) return Fault::BAD_ENCODING;
+    if (!locate(header, chunk, bytes, page)) return Fault::BAD_SIZE;
+    const bool is_dictionary = page.kind == PageKind::DICTIONARY;
+    if (is_dictionary) {
+      if (survey.pages) return Fault::BAD_HEADER;
+      const i64 smallest_entry = chunk.stored_width ? chunk.stored_width : 4;
+      if (page.count > page.body_size / smallest_entry) return Fault::BAD_SIZE;
+      survey.has_dictionary = true;
+      page.dictionary_size = page.count;
+    } else {
+      if (page.count > chunk.rows - page.first_row) return Fault::BAD_SIZE;
+      survey.most_rows = larger(survey.most_rows, page.count);
+    }
+
+    const bool holds_values = page.kind != PageKind::INDICES;
+    const bool in_heap = page.codec == Codec::BY_HOST || (holds_values && chunk.form == Form::VIEW);
+    page.heap_offset = in_heap ? survey.heap_bytes : -1;
+    if (in_heap) {
+      survey.heap_bytes += page.body_size;
+    } else if (page.codec == Codec::SNAPPY) {
+      survey.largest_body = larger(survey.largest_body, page.body_size);
+    }
+    page.first_value = survey.values;
+    if (pages) pages[survey.pages] = page;
+    survey.pages++;
+    if (holds_values) survey.values += page.count;
+    if (!is_dictionary) page.first_row += page.count;
+  }
+  return Fault::NONE;
+}

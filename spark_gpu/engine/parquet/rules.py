@@ -1,0 +1,177 @@
+"""Spark's rules for turning a stored value into a value of the type that a query asks for.
+
+Only pairs of types with one plain meaning are listed. Every other pair goes to Spark, and so does
+a value that Spark would rebase, truncate or refuse.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from spark_gpu.engine.parquet.footer import Footer, Leaf, LeaveToSpark
+from spark_gpu.plan.types import INTEGRAL, DataType
+
+MICROS_PER_DAY = 86_400_000_000
+MICROS_PER_UNIT = {"microseconds": 1, "milliseconds": 1000}
+# From these on, the hybrid calendar of Spark 2 agrees with today's: 1582-10-15 and 1900-01-01.
+FIRST_MODERN_DAY = -141_427
+FIRST_MODERN_MICRO = -2_208_988_800_000_000
+
+_WIDTHS = {"BOOLEAN": 0, "INT32": 4, "INT64": 8, "INT96": 12, "FLOAT": 4, "DOUBLE": 8}
+_TEXT = frozenset({"None", "String", "Enum", "JSON", "BSON"})
+
+
+class Form(IntEnum):
+    """How to read a stored value. kernels/parquet/layout.h has the same numbers."""
+
+    BITS = 0
+    COPY = 1
+    SIGNED = 2
+    UNSIGNED = 3
+    BIG_ENDIAN_BYTES = 4
+    JULIAN = 5
+    VIEW = 6
+    FLOAT_TO_DOUBLE = 7
+    INT_TO_DOUBLE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How one column of a file becomes one column of the output."""
+
+    leaf: Leaf
+    type: DataType
+    form: Form
+    factor: int = 1
+    """Scales a stored integer to the type's unit."""
+    lowest: int = 0
+    highest: int = 0
+    """The stored integers that need nothing more than scaling."""
+    needs_modern_dates: bool = False
+
+    @property
+    def stored_width(self) -> int:
+        """Zero for bits, and for byte arrays that each carry their own length."""
+        return _WIDTHS.get(self.leaf.physical, self.leaf.length)
+
+
+def reading_of(leaf: Leaf, target: DataType, footer: Footer, options: Mapping[str, Any]) -> Reading:
+    if target.kind == "decimal":
+        reading = _decimal(leaf, target)
+    elif target.kind in ("date", "timestamp", "timestamp_ntz"):
+        reading = _datetime(leaf, target, footer, options)
+    elif target.kind in INTEGRAL:
+        reading = _integral(leaf, target)
+    else:
+        reading = _other(leaf, target)
+    if reading is None:
+        stored = f"{leaf.physical} ({leaf.annotation['Type']})"
+        raise LeaveToSpark(f"a column of {stored} is read as {target}")
+    return reading
+
+
+def _integer_form(leaf: Leaf) -> Form | None:
+    """For a column of plain integers, how to read them."""
+    if leaf.physical not in ("INT32", "INT64") or leaf.annotation["Type"] not in ("None", "Int"):
+        return None
+    fills_word = leaf.annotation.get("bitWidth") == 8 * _WIDTHS[leaf.physical]
+    return Form.UNSIGNED if fills_word and not leaf.annotation["isSigned"] else Form.SIGNED
+
+
+def _integral(leaf: Leaf, target: DataType) -> Reading | None:
+    form = _integer_form(leaf)
+    if form is None or (leaf.physical == "INT64" and target.kind != "long"):
+        return None
+    if form is Form.UNSIGNED and target.width <= _WIDTHS[leaf.physical]:
+        return None
+    return _scaled(leaf, target, form)
+
+
+def _decimal(leaf: Leaf, target: DataType) -> Reading | None:
+    annotation = leaf.annotation
+    form = _integer_form(leaf)
+    if annotation["Type"] == "Decimal":
+        form = Form.SIGNED if leaf.physical in ("INT32", "INT64") else Form.BIG_ENDIAN_BYTES
+        precision, scale = annotation["precision"], annotation["scale"]
+        # Spark's sign extension into a long is right only for these lengths.
+        if leaf.length > 8 and leaf.length != 16 and not target.is_wide_decimal:
+            return None
+        if leaf.length > 16:
+            return None
+    elif form is Form.UNSIGNED and leaf.physical == "INT64":
+        return _scaled(leaf, target, form) if (target.precision, target.scale) == (20, 0) else None
+    elif form is not None and annotation.get("isSigned", True):
+        precision, scale = (10 if leaf.physical == "INT32" else 20), 0
+    else:
+        return None
+    if not 0 <= target.scale - scale <= target.precision - precision:
+        return None
+    return _scaled(leaf, target, form, 10 ** (target.scale - scale))
+
+
+def _datetime(
+    leaf: Leaf, target: DataType, footer: Footer, options: Mapping[str, Any]
+) -> Reading | None:
+    if leaf.physical == "INT96":
+        if target.kind != "timestamp" or not options["plain_int96"]:
+            return None
+        hybrid = _may_be_hybrid(footer, b"3.1.0", b"legacyINT96", options["int96_rebase"])
+        return _scaled(leaf, target, Form.JULIAN, 1, FIRST_MODERN_MICRO if hybrid else None)
+    hybrid = _may_be_hybrid(footer, b"3.0.0", b"legacyDateTime", options["datetime_rebase"])
+    if leaf.annotation["Type"] == "Date" and target.kind != "timestamp":
+        factor = 1 if target.kind == "date" else MICROS_PER_DAY
+        return _scaled(leaf, target, Form.SIGNED, factor, FIRST_MODERN_DAY if hybrid else None)
+    if leaf.annotation["Type"] == "Timestamp" and target.kind != "date":
+        if not (factor := MICROS_PER_UNIT.get(leaf.annotation["timeUnit"], 0)):
+            return None
+        first = FIRST_MODERN_MICRO // factor if hybrid and target.kind == "timestamp" else None
+        return _scaled(leaf, target, Form.SIGNED, factor, first)
+    return None
+
+
+def _may_be_hybrid(footer: Footer, since: bytes, marker: bytes, mode: str) -> bool:
+    """What Spark wrote says which calendar it used. For other files the session's mode decides."""
+    version = footer.properties.get(b"org.apache.spark.version")
+    if version is None:
+        return mode != "CORRECTED"
+    # Spark compares the versions as text.
+    return version < since or b"org.apache.spark." + marker in footer.properties
+
+
+def _other(leaf: Leaf, target: DataType) -> Reading | None:
+    annotation = leaf.annotation["Type"]
+    match leaf.physical, target.kind:
+        case "BOOLEAN", "boolean":
+            form = Form.BITS
+        case ("FLOAT", "float") | ("DOUBLE", "double"):
+            form = Form.COPY
+        case "FLOAT", "double":
+            form = Form.FLOAT_TO_DOUBLE
+        case "INT32", "double" if _integer_form(leaf) is Form.SIGNED:
+            form = Form.INT_TO_DOUBLE
+        case "BYTE_ARRAY", "string" | "binary" if annotation in _TEXT:
+            form = Form.VIEW
+        case "FIXED_LEN_BYTE_ARRAY", "binary" if annotation == "None":
+            form = Form.VIEW
+        case _:
+            return None
+    return Reading(leaf, target, form)
+
+
+def _scaled(
+    leaf: Leaf, target: DataType, form: Form, factor: int = 1, first_modern: int | None = None
+) -> Reading:
+    if target.kind == "decimal":
+        highest = 10**target.precision - 1
+        lowest = -highest
+    else:
+        highest = 2 ** (8 * target.width - 1) - 1
+        lowest = -highest - 1
+        same_width = form is Form.SIGNED and _WIDTHS[leaf.physical] == target.width
+        if same_width and factor == 1 and first_modern is None:
+            form = Form.COPY
+    lowest = -(-lowest // factor) if first_modern is None else first_modern
+    return Reading(leaf, target, form, factor, lowest, highest // factor, first_modern is not None)

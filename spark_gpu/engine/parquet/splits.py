@@ -1,0 +1,142 @@
+"""Reads a task's splits in order, and hands back to Spark's reader what only it can read."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from spark_gpu.engine.arrow import from_arrow
+from spark_gpu.engine.batch import Batch, Column
+from spark_gpu.engine.columns import constant_column
+from spark_gpu.engine.parquet.decoder import StoredColumn, can_decode, decode
+from spark_gpu.engine.parquet.footer import LeaveToSpark, RowGroup, footer_of
+from spark_gpu.engine.parquet.library import decode_with_pyarrow
+from spark_gpu.engine.parquet.rules import Reading, reading_of
+from spark_gpu.engine.parquet.statistics import Statistics, null_count
+from spark_gpu.engine.task import Task
+from spark_gpu.plan.expression import Attribute, Expression
+from spark_gpu.plan.operators import Scan
+
+_log = logging.getLogger(__name__)
+
+# Spark streams a row group, so it may also read one that does not fit in the device's memory.
+_FOR_SPARK = (LeaveToSpark, OSError, pa.ArrowException, UnicodeDecodeError, MemoryError)
+_MAX_GROUP_ROWS = 1 << 27
+_BATCH_BYTES = 256 << 20
+
+
+def scan(op: Scan, task: Task) -> Iterator[Batch]:
+    for number, split in enumerate(task.inputs.parameters(op.slot)["splits"]):
+        reader = _SplitReader(op, task, split)
+        try:
+            yield from reader.batches()
+        except _FOR_SPARK as reason:
+            _log.info("Spark's reader takes over %s: %s", split["path"], reason)
+        else:
+            continue
+        types = [attribute.type for attribute in op.output]
+        for rows in task.inputs.reread(op.slot, number, *reader.unread):
+            task.metrics[op.id]["sparkRows"] += rows.num_rows
+            yield from_arrow(task.device, types, rows)
+
+
+class _SplitReader:
+    def __init__(self, op: Scan, task: Task, split: Mapping[str, Any]) -> None:
+        self._op = op
+        self._device = task.device
+        self._metrics = task.metrics[op.id]
+        self._split = split
+        self._readings: dict[int, Reading] = {}
+        self._constants: dict[int, Any] = {}
+        self.unread: tuple[int, int] = split["start"], split["length"]
+        """The start and length of the bytes whose rows have not been given yet."""
+
+    def batches(self) -> Iterator[Batch]:
+        split = self._split
+        with pa.OSFile(split["path"]) as self._file:
+            if self._file.size() != split["size"]:
+                raise LeaveToSpark("its size has changed since it was listed")
+            self._footer = footer_of(self._file, split["path"])
+            self._match_columns()
+            groups = self._footer.row_groups_in(split["start"], split["length"])
+            if groups:
+                end = groups[-1].start + groups[-1].size
+                self.unread = groups[0].start, end - groups[0].start
+            for run in self._runs([group for group in groups if self._is_needed(group)]):
+                self.unread = run[0].start, end - run[0].start
+                yield from self._slices(self._decode(run))
+
+    def _match_columns(self) -> None:
+        """The output is the file's columns, then the partition's."""
+        options, output = self._op.options, self._op.output
+        columns = options["columns"]
+        for attribute, column in zip(output, columns, strict=False):
+            if leaf := self._footer.find(column["name"], options["case_sensitive"]):
+                self._readings[attribute.id] = reading_of(
+                    leaf, attribute.type, self._footer, options
+                )
+            elif attribute.nullable:
+                self._constants[attribute.id] = column["default"]
+            else:
+                raise LeaveToSpark(f"the required column {attribute.name} is missing")
+        for attribute, value in zip(output[len(columns) :], self._split["partition"], strict=True):
+            self._constants[attribute.id] = value
+
+    def _is_needed(self, group: RowGroup) -> bool:
+        statistics = Statistics(self._footer, group, self._readings)
+        needed = all(map(statistics.may_satisfy, self._op.filters))
+        self._metrics["skippedRowGroups"] += not needed
+        return needed
+
+    def _runs(self, groups: Sequence[RowGroup]) -> Iterator[list[RowGroup]]:
+        """Small row groups are decoded together, to fill a batch."""
+        run: list[RowGroup] = []
+        rows = size = 0
+        for group in groups:
+            if run and (rows + group.rows > self._device.batch_rows or size > _BATCH_BYTES):
+                yield run
+                run, rows, size = [], 0, 0
+            run.append(group)
+            rows += group.rows
+            size += group.size
+        if run:
+            yield run
+
+    def _decode(self, groups: Sequence[RowGroup]) -> Batch:
+        rows = sum(group.rows for group in groups)
+        if rows > _MAX_GROUP_ROWS:
+            raise LeaveToSpark(f"a row group claims {rows:,} rows")
+        columns: dict[int, Column] = {}
+        stored: dict[int, StoredColumn] = {}
+        for attribute in self._op.output:
+            if attribute.id in self._constants:
+                columns[attribute.id] = self._constant(attribute, rows)
+                continue
+            reading = self._readings[attribute.id]
+            chunks = [self._footer.chunk(group, reading.leaf) for group in groups]
+            if all(map(can_decode, chunks)):
+                may_have_nulls = any(null_count(group, reading) != 0 for group in groups)
+                stored[attribute.id] = StoredColumn(attribute.name, reading, chunks, may_have_nulls)
+            else:
+                source = self._file, self._footer, groups
+                columns[attribute.id] = decode_with_pyarrow(self._device, *source, reading)
+                self._metrics["pyarrowBytes"] += sum(chunk.size for chunk in chunks)
+        decoded = decode(self._device, self._file.fileno(), list(stored.values()))
+        columns.update(zip(stored, decoded, strict=True))
+        self._metrics["deviceBytes"] += sum(c.size for each in stored.values() for c in each.chunks)
+        return Batch(rows, tuple(columns[attribute.id] for attribute in self._op.output))
+
+    def _constant(self, attribute: Attribute, rows: int) -> Column:
+        literal = Expression(
+            "Literal", attribute.type, (), {"value": self._constants[attribute.id]}
+        )
+        return constant_column(self._device, literal, rows)
+
+    def _slices(self, batch: Batch) -> Iterator[Batch]:
+        pieces = -(-batch.rows // self._device.batch_rows)
+        step = -(-batch.rows // pieces)
+        for start in range(0, batch.rows, step):
+            yield batch.slice(start, min(step, batch.rows - start))
