@@ -9,6 +9,7 @@ from spark_gpu.device.base import Argument, Buffer, Device
 from spark_gpu.engine.batch import Column
 
 WORD = 8
+_WORD_MASK = 2**64 - 1
 
 _STORAGE = {"bool": 0, "u8": 0} | {
     ctype: code
@@ -24,11 +25,11 @@ def any_column(column: Column) -> tuple[Argument, ...]:
 def upload_structs(device: Device, structs: Iterable[Iterable[Argument]]) -> Buffer:
     """An array of structs of 8-byte words. The caller keeps alive the buffers that they name."""
     words = [
-        word.address if isinstance(word, Buffer) else word or 0
+        word.address if isinstance(word, Buffer) else (word or 0) & _WORD_MASK
         for struct in structs
         for word in struct
     ]
-    return device.upload(array("q", words or [0]))
+    return device.upload(array("Q", words or [0]))
 
 
 def download_words(device: Device, words: Buffer) -> list[int]:

@@ -1,0 +1,67 @@
+// Each row's shuffle partition, as a key for the radix sort.
+#pragma once
+#include "ordering.h"
+
+struct HashIdArgs {
+  Column<i32> computed;
+  u64* ids;
+  i64 rows;
+};
+
+KERNEL(hash_ids, HashIdArgs) {
+  FOR_EACH (row, args.rows) args.ids[row] = value_at(args.computed, row);
+}
+
+struct RoundRobinArgs {
+  i64 first;
+  i64 partitions;
+  u64* ids;
+  i64 rows;
+};
+
+KERNEL(round_robin_ids, RoundRobinArgs) {
+  FOR_EACH (row, args.rows) args.ids[row] = u32(args.first + row) % u32(args.partitions);
+}
+
+struct RangeIdArgs {
+  const SortKey* keys;
+  const SortKey* bounds;
+  i64 key_count;
+  i64 bound_count;
+  u64* ids;
+  i64 rows;
+};
+
+// A row goes to the first bound that it does not pass, or after the last.
+KERNEL(range_ids, RangeIdArgs) {
+  FOR_EACH (row, args.rows) {
+    i64 low = 0, high = args.bound_count;
+    while (low < high) {
+      const i64 middle = (low + high) / 2;
+      const bool passes = compare_rows(args.keys, row, args.bounds, middle, args.key_count) > 0;
+      low = passes ? middle + 1 : low;
+      high = passes ? high : middle;
+    }
+    args.ids[row] = low;
+  }
+}
+
+struct StartArgs {
+  const u64* sorted_ids;
+  i64 rows;
+  i64* starts;
+  i64 partitions;
+};
+
+KERNEL(find_starts, StartArgs) {
+  FOR_EACH (partition, args.partitions + 1) {
+    i64 low = 0, high = args.rows;
+    while (low < high) {
+      const i64 middle = (low + high) / 2;
+      const bool earlier = args.sorted_ids[middle] < u64(partition);
+      low = earlier ? middle + 1 : low;
+      high = earlier ? high : middle;
+    }
+    args.starts[partition] = low;
+  }
+}

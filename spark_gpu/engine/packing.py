@@ -1,0 +1,130 @@
+"""The bytes that shuffles and broadcasts carry.
+
+docs/protocol.md describes a chunk, and kernels/packed.h the inside of its blocks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spark_gpu.device.base import Buffer, Device
+from spark_gpu.engine.any_column import WORD, aligned, any_column, upload_structs
+from spark_gpu.engine.batch import Batch, Column
+from spark_gpu.engine.columns import concatenate, exclusive_sum
+from spark_gpu.plan.types import DataType
+
+_PACK_SOURCE = '#include "pack.h"'
+_UNPACK_SOURCE = '#include "unpack.h"'
+
+_MAX_BYTES = 2**31 - 64
+"""The JVM holds a block in one array."""
+_SECTION_HAS_NULLS = 8
+
+
+@dataclass(frozen=True)
+class Division:
+    """Which rows of a batch go to each of `count` blocks."""
+
+    count: int
+    starts: Buffer
+    """An i64 for each block, where its rows start in `order`, then the number of rows."""
+    order: Buffer | None = None
+    """An i32 for each row. None leaves the rows as they lie."""
+
+    @staticmethod
+    def whole(device: Device, rows: int) -> Division:
+        return Division(1, upload_structs(device, [(0, rows)]))
+
+
+class ChunkLayout:
+    """A chunk whose size is known before it is written, so that one too large can be split."""
+
+    def __init__(self, device: Device, batch: Batch, division: Division) -> None:
+        self._device = device
+        self._batch = batch
+        self._count = count = division.count
+        self._blocks = device.blocks_for(max(batch.rows, count))
+        columns = len(batch.columns)
+        scratch = device.filled(WORD * (columns * (1 + self._blocks + count) + count + 1))
+        tails = scratch.slice(WORD * columns)
+        sizes = tails.slice(WORD * columns * self._blocks)
+        offsets = sizes.slice(WORD * columns * count)
+        table = upload_structs(device, map(any_column, batch.columns))
+        self._arguments = (
+            *(table, columns, division.order, division.starts, count),
+            *(scratch, tails, sizes, offsets),
+        )
+        module = device.load(_PACK_SOURCE)
+        module.launch("measure_columns", self._blocks, *self._arguments, None)
+        module.launch("size_parts", device.blocks_for(count), *self._arguments, None)
+        self.block_bytes = exclusive_sum(device, offsets, count + 1)
+
+    def write(self) -> Buffer:
+        if self.block_bytes > _MAX_BYTES:
+            raise OverflowError(
+                f"{self._batch.rows:,} rows pack to {self.block_bytes:,} bytes, which is over 2 GiB"
+            )
+        chunk = self._device.filled(aligned(WORD * (self._count + 2)) + self.block_bytes)
+        self._device.load(_PACK_SOURCE).launch("write_parts", self._blocks, *self._arguments, chunk)
+        return chunk
+
+
+def pack(device: Device, batch: Batch) -> Buffer:
+    """A chunk with one block. `partition` also splits a batch that is too large for one."""
+    return ChunkLayout(device, batch, Division.whole(device, batch.rows)).write()
+
+
+def unpack(device: Device, types: Sequence[DataType], chunk: memoryview) -> Batch:
+    """All of a chunk's blocks as one batch. Its strings point into a copy of the chunk."""
+    offsets = _block_offsets(chunk, len(types))
+    count = len(offsets)
+    if not count:
+        return concatenate(device, types, [])
+    # Only the blocks' headers are read here, which spares a wait for the device.
+    starts = np.zeros(count + 1, np.int64)
+    np.cumsum(np.frombuffer(chunk, np.int64)[offsets // WORD], out=starts[1:])
+    rows = int(starts[-1])
+    if not types:
+        return Batch(rows, ())
+    sections = np.frombuffer(chunk, np.uint32)[offsets[:, None] // 4 + np.arange(2, 2 + len(types))]
+    forms = np.bitwise_or.reduce(sections, axis=0).tolist()
+
+    uploaded = device.upload(chunk)
+    columns = tuple(
+        Column(
+            type,
+            device.allocate(rows * type.width),
+            device.allocate(rows) if form & _SECTION_HAS_NULLS else None,
+            heaps=(uploaded,) if type.is_view else (),
+        )
+        for type, form in zip(types, forms, strict=True)
+    )
+    parts = device.upload(np.concatenate((offsets, starts)))
+    blocks = device.blocks_for(rows)
+    table = upload_structs(device, map(any_column, columns))
+    tails = device.allocate(WORD * len(columns) * blocks)
+    arguments = uploaded, parts, parts.slice(WORD * count), count, table, len(columns), tails
+    module = device.load(_UNPACK_SOURCE)
+    if blocks > 1 and any(type.is_view for type in types):
+        module.launch("measure_tails", blocks, *arguments)
+    module.launch("read_parts", blocks, *arguments)
+    return Batch(rows, columns)
+
+
+def _block_offsets(chunk: memoryview, columns: int) -> NDArray[np.int64]:
+    """Where the blocks that have rows start."""
+    words = np.frombuffer(chunk, np.int64, chunk.nbytes // WORD)
+    count = int(words[0]) if len(words) else -1
+    if not 0 <= count <= len(words) - 2 or words[count + 1] > chunk.nbytes:
+        raise ValueError(f"a packed chunk of {chunk.nbytes:,} bytes is cut short")
+    bounds = words[1 : count + 2]
+    sizes = bounds[1:] - bounds[:-1]
+    present = sizes != 0
+    if (sizes[present] < WORD + 4 * columns).any():
+        raise ValueError(f"a packed block is too short for its {columns} columns")
+    offsets: NDArray[np.int64] = bounds[:-1][present]
+    return offsets
