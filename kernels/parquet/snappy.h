@@ -38,6 +38,26 @@ DEVICE void move_fixed(u8* to, const u8* from) {
   store_unaligned(to, load_unaligned<Piece>(from));
 }
 
+// What a tag byte says. A copy's distance is `distance` plus the bytes that `mask` keeps of the
+// next two. A short literal gets a distance that passes every check, and other tags one that fails.
+struct ShortElements {
+  struct Tag {
+    u32 size;
+    u16 distance, mask;
+  } tags[256] = {};
+
+  DEVICE constexpr ShortElements() {
+    for (int tag = 0; tag < 256; tag++) {
+      const u32 size = (tag >> 2) + 1;
+      tags[tag] = {size, 0, 0};
+      if (tag % 4 == 0 && size <= 60) tags[tag] = {size, 64, 0};
+      if (tag % 4 == 1) tags[tag] = {u32(tag >> 2 & 7) + 4, u16(tag >> 5 << 8), 0xff};
+      if (tag % 4 == 2) tags[tag] = {size, 0, 0xffff};
+    }
+  }
+};
+DEVICE_TABLE ShortElements SHORT_ELEMENTS;
+
 // For a wave of one lane, which may write past an element since it writes the next one too.
 // Expands elements until one is unusual or near an end. Literals and copies alternate at random,
 // so they are told apart by masks and not by branches.
@@ -48,26 +68,26 @@ DEVICE void expand_short_elements(Bytes& in, const u8* start, u8*& written, cons
   if (in.left() < REACH || end - out < REACH) return;
   const u8* const last_in = in.end - REACH;
   const u8* const last_out = end - REACH;
-  u64 tag = *at;
+  u64 tag = *at++;
   do {
-    const u64 kind = tag & 3, code = tag >> 2;
-    const u64 is_literal = -u64(kind == 0), is_near = -(kind & 1);
-    const u64 size = (code & ~(is_near & 0x38)) + 1 + (is_near & 3);
-    const u64 word = load_unaligned<u16>(at + 1);
-    const u64 distance = (word & ~(is_near & 0xff00)) | (is_near & tag >> 5 << 8);
-    const bool odd_copy = (distance < size) | (distance > u64(out - start)) | (kind == 3);
-    if ((odd_copy & (kind != 0)) | (size > 60)) break;
-    const u64 from = (u64(at + 1) & is_literal) | ((u64(out) - distance) & ~is_literal);
-    const u8* source = reinterpret_cast<const u8*>(from);
-    at += (code & is_literal) + kind + 1 - is_literal;
-    tag = *at;
+    const ShortElements::Tag& element = SHORT_ELEMENTS.tags[tag];
+    const u64 size = element.size, is_literal = i64((tag & 3) - 1) >> 63;
+    const u64 distance = (load_unaligned<u16>(at) & element.mask) + element.distance;
+    const u64 earlier = u64(out) - distance;
+    if (distance < size || i64(earlier - u64(start)) < 0) break;
+    const u8* source =
+        reinterpret_cast<const u8*>((u64(at) & is_literal) | (earlier & ~is_literal));
+    // Finding the next tag is the critical path, so both places where it may be are read at once.
+    const u64 literal_bytes = (tag >> 2) + 1, copy_bytes = tag & 3;
+    tag = (at[literal_bytes] & is_literal) + (at[copy_bytes] & ~is_literal);
+    at += (literal_bytes & is_literal) + copy_bytes + 1;
     move_fixed<16>(out, source);
     if (size > 16) {
       for (int more = 16; more < 64; more += 16) move_fixed<16>(out + more, source + more);
     }
     out += size;
   } while (at <= last_in && out <= last_out);
-  in.at = at;
+  in.at = at - 1;
   written = out;
 }
 

@@ -1,4 +1,4 @@
-"""Decodes through pyarrow the encodings that the kernels lack: the deltas and split byte streams."""
+"""Decodes through pyarrow the delta encodings, which the kernels lack."""
 
 from __future__ import annotations
 

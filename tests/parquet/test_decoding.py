@@ -1,0 +1,90 @@
+"""Files from other writers decode to the values that were written."""
+
+from random import Random
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from spark_gpu.plan.types import BOOLEAN, DOUBLE, INTEGER, LONG, STRING, DataType, decimal
+from tests.support.parquet import random_column, random_file, run_scan, write
+from tests.support.tables import arrow_batch, arrow_rows, exact
+
+TIMESTAMP = DataType("timestamp")
+
+
+def assert_decoded(result, rows):
+    assert result.handed_back == []
+    assert exact(result.rows) == exact(rows)
+    assert result.metrics["deviceBytes"] > 0
+    assert result.metrics["pyarrowBytes"] == 0
+
+
+def test_random_files(device, tmp_path):
+    for seed in range(150 if device.name == "host" else 15):
+        random = Random(f"{device.name} {seed}")
+        path = tmp_path / f"{seed}.parquet"
+        columns, rows = random_file(random, path, random.choice([1, 7, 100, 900]))
+        assert_decoded(run_scan(device, path, columns), rows)
+
+
+def test_files_from_duckdb(device, tmp_path):
+    random = Random(1)
+    types = [BOOLEAN, DataType("short"), LONG, DOUBLE, DataType("binary"), decimal(30, 2)]
+    columns = {str(at): type for at, type in enumerate(types)}
+    values = [random_column(random, type, 700, nulls=0.1) for type in types]
+    source = arrow_batch(types, list(zip(*values, strict=True)))
+    for codec in ("snappy", "zstd"):
+        path = tmp_path / f"{codec}.parquet"
+        duckdb.from_arrow(source).write_parquet(str(path), compression=codec)
+        expected = arrow_rows(pq.read_table(path).to_batches()[0])
+        assert_decoded(run_scan(device, path, columns), expected)
+
+
+@pytest.mark.parametrize("bits", [0, 1, 8, 9, 13])
+def test_dictionary_columns_stay_encoded(device, tmp_path, bits):
+    values = [at * 7 % 2**bits for at in range(2**bits + 99)]
+    result = run_scan(device, write(tmp_path / "f", {"a": LONG}, [values]), {"a": LONG})
+    assert_decoded(result, [(value,) for value in values])
+    column = result.batches[0].columns[0]
+    assert column.values.nbytes == 2**bits * LONG.width
+    assert not column.may_have_nulls
+
+
+def test_int96(device, tmp_path):
+    values = [0, -1, 1, None, -62135596800000000, 253402300799999999, 1700000000123456]
+    path = write(tmp_path / "f", {"t": TIMESTAMP}, [values], use_deprecated_int96_timestamps=True)
+    assert pq.read_metadata(path).schema.column(0).physical_type == "INT96"
+    assert_decoded(run_scan(device, path, {"t": TIMESTAMP}), [(value,) for value in values])
+
+
+def test_fixed_length_binary(device, tmp_path):
+    values = [b"abc", None, b"\0\xff\1", b"abc"]
+    pq.write_table(pa.table({"a": pa.array(values, pa.binary(3))}), tmp_path / "f")
+    result = run_scan(device, tmp_path / "f", {"a": DataType("binary")})
+    assert_decoded(result, [(value,) for value in values])
+
+
+def test_delta_encodings_go_through_pyarrow_column_by_column(device, tmp_path):
+    columns = {"a": INTEGER, "b": STRING, "c": LONG, "d": decimal(12, 2)}
+    values = [[5, None, -9], [b"x", b"xy", None], [1, 2, 3], [-5, 10**11, None]]
+    encodings = {"a": "DELTA_BINARY_PACKED", "b": "DELTA_BYTE_ARRAY", "d": "DELTA_BYTE_ARRAY"}
+    path = write(tmp_path / "f", columns, values, use_dictionary=False, column_encoding=encodings)
+    result = run_scan(device, path, columns)
+    assert result.rows == list(zip(*values, strict=True))
+    group = pq.read_metadata(path).row_group(0)
+    sizes = [group.column(at).total_compressed_size for at in range(4)]
+    assert result.metrics["deviceBytes"] == sizes[2]
+    assert result.metrics["pyarrowBytes"] == sum(sizes) - sizes[2]
+
+
+def test_a_large_row_group_comes_in_bounded_batches(device, tmp_path, monkeypatch):
+    monkeypatch.setattr(device, "batch_rows", 100)
+    columns = {"plain": LONG, "coded": STRING}
+    values = [list(range(250)), [None, b"a"] * 125]
+    result = run_scan(
+        device, write(tmp_path / "f", columns, values, use_dictionary=["coded"]), columns
+    )
+    assert_decoded(result, list(zip(*values, strict=True)))
+    assert [batch.rows for batch in result.batches] == [84, 84, 82]

@@ -1,0 +1,111 @@
+"""Writes Parquet files and scans them, with a record of what went back to Spark's reader."""
+
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spark_gpu.engine.parquet import scan
+from spark_gpu.engine.task import Task
+from spark_gpu.plan.expression import Attribute
+from spark_gpu.plan.operators import Scan
+from spark_gpu.plan.types import decimal
+from tests.support.tables import ALL_TYPES, arrow_array, device_rows, random_value
+
+TYPES = [type for type in ALL_TYPES if type.kind != "void"]
+TYPES += [decimal(2, 0), decimal(9, 3), decimal(18, 0), decimal(19, 4), decimal(27, 27)]
+
+OPTIONS = {
+    "case_sensitive": False,
+    "datetime_rebase": "CORRECTED",
+    "int96_rebase": "CORRECTED",
+    "plain_int96": True,
+}
+
+
+@dataclass
+class Scanned:
+    """Stands in for Spark, whose reader gives no rows here."""
+
+    splits: list
+    rows: list = field(default_factory=list)
+    handed_back: list = field(default_factory=list)
+    batches: list = field(default_factory=list)
+    metrics: dict = field(default_factory=dict)
+
+    def parameters(self, slot):
+        return {"splits": self.splits}
+
+    def reread(self, slot, split, start, length):
+        self.handed_back.append((split, start, length))
+        return iter(())
+
+
+def split_of(path, start=0, length=None, partition=()):
+    size = path.stat().st_size
+    length = size if length is None else length
+    return {"path": str(path), "start": start, "length": length, "size": size, "partition": partition}
+
+
+def attributes(columns):
+    return tuple(Attribute(at, name, type) for at, (name, type) in enumerate(columns.items()))
+
+
+def run_scan(device, source, columns, filters=(), defaults=None, **options):
+    """`source` is a path or some splits. `columns` has types by name, partition columns last."""
+    result = Scanned(source if isinstance(source, list) else [split_of(source)])
+    names = list(columns)[: len(columns) - len(result.splits[0]["partition"])]
+    stored = [{"name": name, "default": (defaults or {}).get(name)} for name in names]
+    options = OPTIONS | options | {"columns": stored}
+    op = Scan(output=attributes(columns), slot=0, options=options, filters=tuple(filters))
+    task = Task(device, result)
+    result.batches = list(scan(op, task))
+    result.rows = device_rows(device, list(columns.values()), *result.batches)
+    result.metrics = task.metrics[op.id]
+    return result
+
+
+def write(path, columns, values, required=(), **options):
+    """`values` has a list of stored values for each of `columns`."""
+    arrays = [arrow_array(*pair) for pair in zip(columns.values(), values, strict=True)]
+    fields = [
+        pa.field(name, array.type, name not in required)
+        for name, array in zip(columns, arrays, strict=True)
+    ]
+    pq.write_table(pa.table(arrays, pa.schema(fields)), path, **options)
+    return path
+
+
+def random_column(random, type, rows, nulls):
+    """Few or many distinct values, in runs or not, so that every kind of run is written."""
+    pool = [random_value(random, type) for _ in range(random.choice([1, 3, 40, 700]))]
+    longest = random.choice([1, 1, 30])
+    values = []
+    while len(values) < rows:
+        value = None if random.random() < nulls else random.choice(pool)
+        values += [value] * random.randint(1, longest)
+    return values[:rows]
+
+
+def random_file(random, path, rows, codecs=("snappy", "snappy", "none", "zstd", "gzip", "lz4")):
+    """Returns the columns' types by name, and the rows."""
+    columns = {f"c{at}": type for at, type in enumerate(random.sample(TYPES, 6))}
+    nulls = {name: random.choice([0, 0, 0.02, 0.5, 1]) for name in columns}
+    values = [random_column(random, type, rows, nulls[name]) for name, type in columns.items()]
+    write(
+        path,
+        columns,
+        values,
+        required=[name for name in columns if not nulls[name] and random.random() < 0.5],
+        compression={name: random.choice(codecs) for name in columns},
+        use_dictionary=[name for name in columns if random.random() < 0.7],
+        dictionary_pagesize_limit=random.choice([64, 1 << 20]),
+        data_page_version=random.choice(["1.0", "2.0"]),
+        data_page_size=random.choice([100, 2000, 1 << 20]),
+        write_batch_size=random.choice([37, 1024]),
+        row_group_size=random.choice([rows // 3 + 1, rows]),
+        store_decimal_as_integer=random.random() < 0.5,
+        write_statistics=random.random() < 0.7,
+        write_page_checksum=random.random() < 0.3,
+    )
+    return columns, list(zip(*values, strict=True))
