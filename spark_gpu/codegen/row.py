@@ -56,7 +56,7 @@ class Row:
         self.source = source
         self.settings = settings
         """The session's SQL settings that differ from their defaults."""
-        self.lines = Lines(depth=1)
+        self.lines = Lines()
         self.columns: Columns = {}
         self.failures: list[Expression] = []
         """For each place where a row can fail, the expression that Spark must evaluate."""

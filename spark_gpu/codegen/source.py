@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -21,6 +21,18 @@ class Parameter:
     words: int
 
 
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Kernels that share one argument struct."""
+
+    text: str
+    parameters: tuple[Parameter, ...]
+    constants: Mapping[Hashable, int | bytes]
+    """Parameters that are the same for every launch. Bytes arrive as a `Str`."""
+    indirect: bool
+    """Whether the kernels take a pointer to the struct."""
+
+
 @dataclass
 class Lines:
     text: list[str] = field(default_factory=list)
@@ -28,6 +40,10 @@ class Lines:
 
     def add(self, line: str) -> None:
         self.text.append("  " * self.depth + line)
+
+    def extend(self, lines: Lines) -> None:
+        for line in lines.text:
+            self.add(line)
 
     @contextmanager
     def block(self, opening: str, closing: str = "}") -> Iterator[None]:
@@ -48,7 +64,6 @@ class Source:
         self._includes: dict[str, None] = {}
         self.parameters: dict[Hashable, Parameter] = {}
         self.constants: dict[Hashable, int | bytes] = {}
-        """Parameters that are the same for every launch. Bytes arrive as a `Str`."""
 
     def include(self, header: str) -> None:
         self._includes[header] = None
@@ -61,26 +76,25 @@ class Source:
 
     def constant(self, value: int | bytes) -> str:
         key = ("constant", len(self.constants))
-        self.constants[key] = value
-        ctype, words = ("Str", 2) if isinstance(value, bytes) else ("i64", 1)
-        return self.parameter(key, ctype, words, "constant")
+        if isinstance(value, bytes):
+            self.constants[key] = value
+            return self.parameter(key, "Str", 2, "constant")
+        self.constants[key] = (value + 2**63) % 2**64 - 2**63
+        return self.parameter(key, "i64", 1, "constant")
 
-    @property
-    def is_indirect(self) -> bool:
-        return sum(parameter.words for parameter in self.parameters.values()) > _MAX_WORDS
-
-    def render(self, definitions: list[str], kernels: dict[str, str]) -> str:
+    def program(self, definitions: str, kernels: Mapping[str, str]) -> Program:
         """The whole file. Each kernel is one statement, in which `args` is the argument struct."""
+        parameters = tuple(self.parameters.values())
+        indirect = sum(parameter.words for parameter in parameters) > _MAX_WORDS
         text = Lines([f'#include "{header}"' for header in self._includes])
         with text.block("struct Args", "};"):
-            for parameter in self.parameters.values():
+            for parameter in parameters:
                 text.add(f"{parameter.ctype} {parameter.name};")
-        for definition in definitions:
-            text.add(definition)
+        text.add(definitions)
         for name, statement in kernels.items():
             text.add(f"DEVICE void run_{name}(const Args& args) {{ {statement} }}")
-            if self.is_indirect:
+            if indirect:
                 text.add(f"KERNEL({name}, Indirect<Args>) {{ run_{name}(*args.target); }}")
             else:
                 text.add(f"KERNEL({name}, Args) {{ run_{name}(args); }}")
-        return f"{text}\n"
+        return Program(f"{text}\n", parameters, self.constants, indirect)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from spark_gpu.device.base import Argument, Buffer
@@ -52,3 +53,8 @@ class Batch:
 
     def slice(self, start: int, rows: int) -> Batch:
         return Batch(rows, tuple(column.slice(start, rows) for column in self.columns))
+
+    def pieces(self, rows: int) -> Iterator[Batch]:
+        """The batch in slices of at most so many rows."""
+        for start in range(0, self.rows, rows):
+            yield self.slice(start, min(rows, self.rows - start))

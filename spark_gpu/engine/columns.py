@@ -18,6 +18,7 @@ __all__ = [
     "concatenate",
     "constant_column",
     "exclusive_sum",
+    "flatten",
     "gather_all",
     "literal_column",
     "measure_strings",
@@ -69,6 +70,11 @@ def concatenate(device: Device, types: Sequence[DataType], batches: Iterable[Bat
     if len(parts) == 1 and all(column.index is None for column in parts[0].columns):
         return parts[0]
     return _copy_rows(device, types, parts)
+
+
+def flatten(device: Device, batch: Batch) -> Batch:
+    """A copy in columns of just the right size, without an index."""
+    return _copy_rows(device, [column.type for column in batch.columns], [batch])
 
 
 def _copy_rows(device: Device, types: Sequence[DataType], batches: Sequence[Batch]) -> Batch:
@@ -135,7 +141,7 @@ def compact(device: Device, batch: Batch) -> Batch:
 
 
 def _compact(device: Device, batch: Batch, strings: dict[int, StringBytes]) -> Batch:
-    columns = list(_copy_rows(device, [column.type for column in batch.columns], [batch]).columns)
+    columns = list(flatten(device, batch).columns)
     relocations = []
     for position, size in strings.items():
         heap = device.allocate(size.total)

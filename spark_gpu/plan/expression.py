@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,3 +68,16 @@ class Expression:
     def column_id(self) -> int | None:
         """The attribute that this expression merely names, if it does."""
         return self.fields["id"] if self.name == "AttributeReference" else None
+
+
+def with_computed(
+    columns: Sequence[Attribute], keys: Sequence[Expression]
+) -> tuple[list[Expression], list[int]]:
+    """The keys that are not plain columns, and each key's position once those follow `columns`."""
+    ids = [column.id for column in columns]
+    computed = [key for key in keys if key.column_id is None]
+    positions = [
+        len(ids) + computed.index(key) if key.column_id is None else ids.index(key.column_id)
+        for key in keys
+    ]
+    return computed, positions

@@ -142,6 +142,10 @@ class Partitioning:
     sort_first: bool = True
     """round_robin: deal the rows in an order that a retried task repeats."""
 
+    def computed(self) -> tuple[Expression, ...]:
+        """What must be known of a row to place it."""
+        return (self.expression,) if self.expression else tuple(k.expression for k in self.keys)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Fragment:

@@ -1,0 +1,111 @@
+"""What a pipeline does to each row, in order, and the code for filters and projections."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from spark_gpu.codegen.declarations import require_stored
+from spark_gpu.codegen.row import TRUE, Column, Row, Value
+from spark_gpu.plan.expression import Attribute, Expression
+from spark_gpu.plan.operators import Filter, Join, Project
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Looks a row up in a join's table.
+
+    first: the row goes on with its one match, or with the fact of a match.
+    all: the row goes on with the range of its matches, to be paired outside the pipeline.
+    mark: the row only marks its matches, and ends.
+    """
+
+    join: Join
+    mode: Literal["first", "all", "mark"]
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Finishes a join for a pair that a probe in mode `all` led to."""
+
+    join: Join
+
+
+Step: TypeAlias = Filter | Project | Probe | Paired
+
+
+def load(row: Row, key: Hashable, attribute: Attribute, at: str, unless: str = "") -> Column:
+    """The column that the engine supplies under `key`, at row `at`. Null where `unless` holds."""
+    require_stored(attribute.type)
+
+    def read() -> Value:
+        ctype = attribute.type.ctype
+        column = row.source.parameter(key, f"Column<{ctype}>", 3, "column")
+        if not attribute.nullable and not unless:
+            value = row.let(ctype, f"{column}.values[{column}.position({at})]")
+            return Value(attribute.type, value, TRUE, key)
+        name = row.name("v")
+        row.lines.add(f"{ctype} {name}{{}};")
+        found = f"{column}.read({at}, {name})"
+        if unless:
+            return Value(attribute.type, name, row.let("bool", f"!({unless}) && {found}"))
+        return Value(attribute.type, name, row.let("bool", found), key)
+
+    return read
+
+
+def write_project(row: Row, project: Project) -> None:
+    # Spark computes a column that is used twice here at once, and any other when it is needed.
+    uses = Counter(use.column_id for node in project.expressions for use in node.references())
+    for column_id, count in uses.items():
+        if column_id is not None and count > 1:
+            row.column(column_id)
+    row.columns = {
+        attribute.id: row.deferred(node)
+        for attribute, node in zip(project.output, project.expressions, strict=True)
+    }
+
+
+def write_filter(row: Row, condition: Expression) -> None:
+    for check in _in_sparks_order(list(_conjuncts(condition))):
+        row.lines.add(f"if (!{holds(row, check)}) return false;")
+        if (column_id := _checked_column(check)) is not None:
+            row.assume_present(column_id)
+
+
+def holds(row: Row, condition: Expression) -> str:
+    """Spark computes every column of a condition first, even one in a branch that it skips."""
+    for reference in condition.references():
+        row.evaluate(reference)
+    return row.evaluate(condition).is_true
+
+
+def _conjuncts(condition: Expression) -> Iterator[Expression]:
+    if condition.name == "And":
+        for child in condition.children:
+            yield from _conjuncts(child)
+    else:
+        yield condition
+
+
+def _checked_column(check: Expression) -> int | None:
+    return check.children[0].column_id if check.name == "IsNotNull" else None
+
+
+def _is_null_check(check: Expression) -> bool:
+    return check.name == "IsNotNull" and all(
+        node.null_intolerant or node.column_id is not None for node in check.children[0].walk()
+    )
+
+
+def _in_sparks_order(checks: list[Expression]) -> Iterator[Expression]:
+    """Spark delays a null check until its column is needed, which decides what rows can fail."""
+    delayed = [check for check in checks if _is_null_check(check)]
+    for check in [check for check in checks if check not in delayed]:
+        needed = {reference.column_id for reference in check.references()}
+        yield from (early for early in delayed if _checked_column(early) in needed)
+        delayed = [late for late in delayed if _checked_column(late) not in needed]
+        yield check
+    yield from delayed
