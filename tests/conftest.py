@@ -1,20 +1,24 @@
-"""Runs each test that takes `device` on every device."""
+"""Runs each test that takes `device` on every device, and compiles its kernels for GPUs too."""
 
 import os
 
 import pytest
 
 from spark_gpu.device import open_device
+from spark_gpu.device.loading import CompilingDevice
+from spark_gpu.device.simt import SimtDevice
+from tests.support.vendors import TARGETS, VendorCheck, why_missing
 
-WARNINGS = (
-    "-Wall -Wextra -Werror -Wno-unused-parameter -Wno-unused-function "
-    "-Wno-array-bounds"
-)
+DEVICES = ["host", "simt32", "simt64"]
+# GCC's array-bounds warning fires on branches that only a block of several lanes would take.
+WARNINGS = "-Wall -Wextra -Werror -Wno-unused-parameter -Wno-unused-function -Wno-array-bounds"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--device", action="append", help="run on this device; may be repeated")
-    parser.addoption("--no-vendors", action="store_true", help="do not compile for GPUs")
+    group = parser.getgroup("spark-gpu")
+    group.addoption("--device", action="append", help="run on this device; may be repeated")
+    group.addoption("--no-vendors", action="store_true", help="do not compile kernels for GPUs")
+    group.addoption("--simt-seed", default="0", help="choose other orders of lanes on simt")
 
 
 def pytest_configure(config):
@@ -23,10 +27,56 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
-        names = metafunc.config.getoption("device") or ["host", "simt32", "simt64"]
+        names = metafunc.config.getoption("device") or DEVICES
         metafunc.parametrize("device", names, indirect=True, scope="session")
 
 
+def pytest_terminal_summary(terminalreporter, config):
+    if config.getoption("no_vendors") or config.getoption("collectonly"):
+        return
+    for target in TARGETS:
+        if reason := why_missing(target):
+            terminalreporter.line(f"SKIPPED compiling kernels for {target}: {reason}", yellow=True)
+
+
 @pytest.fixture(scope="session")
-def device(request):
-    return open_device(request.param)
+def device(request, opened_devices):
+    if request.param not in opened_devices:
+        opened_devices[request.param] = open_device(request.param)
+    return opened_devices[request.param]
+
+
+@pytest.fixture(scope="session")
+def opened_devices():
+    """pytest remakes `device` whenever its parameter changes, which would forget its modules."""
+    return {}
+
+
+@pytest.fixture(autouse=True)
+def seed_simt(request, opened_devices):
+    """Gives a test the same orders of lanes whether it runs alone or among others."""
+    for each in opened_devices.values():
+        if isinstance(each, SimtDevice):
+            each.schedule.seed(request.node.name + request.config.getoption("simt_seed"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def vendor_check(pytestconfig):
+    check = VendorCheck()
+    with pytest.MonkeyPatch.context() as patch:
+        if not pytestconfig.getoption("no_vendors"):
+            patch.setattr(CompilingDevice, "load", check.watch(CompilingDevice.load))
+        yield check
+    fail_on(check.compile_new_sources())
+
+
+@pytest.fixture(autouse=True)
+def compile_for_vendors(vendor_check):
+    """Reports a source that a GPU compiler rejects as an error of the first test to load it."""
+    yield
+    fail_on(vendor_check.compile_new_sources())
+
+
+def fail_on(complaints):
+    if complaints:
+        pytest.fail("\n".join(complaints), pytrace=False)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import logging
 from pathlib import Path
 
 from spark_gpu.device.base import PADDING, Buffer, Device, Module
 from spark_gpu.device.cache import KernelCache
 from spark_gpu.device.errors import CompileError, DeviceError, KernelError
+from spark_gpu.device.gpu import GpuDevice
+from spark_gpu.device.gpu_compiler import compile_for
 from spark_gpu.device.host import HostDevice
 from spark_gpu.device.simt import SimtDevice
 
 __all__ = [
+    "DEVICE_NAMES",
     "PADDING",
     "Buffer",
     "CompileError",
@@ -18,13 +22,35 @@ __all__ = [
     "DeviceError",
     "KernelError",
     "Module",
+    "compile_for",
     "open_device",
 ]
 
+DEVICE_NAMES = ("auto", "cuda", "rocm", "host", "simt32", "simt64")
+
+log = logging.getLogger(__name__)
+
 
 def open_device(name: str = "auto", cache_dir: Path | None = None) -> Device:
-    if name in ("simt32", "simt64"):
-        return SimtDevice(int(name[4:]), KernelCache(cache_dir))
-    if name not in ("auto", "host"):
-        raise DeviceError(f"There is no device named {name!r}")
-    return HostDevice(KernelCache(cache_dir))
+    """Opens a device, or raises `DeviceError`. `auto` is a GPU if one works, and else host."""
+    if name not in DEVICE_NAMES:
+        raise DeviceError(f"There is no device named {name!r}. Use {', '.join(DEVICE_NAMES)}.")
+    cache = KernelCache(cache_dir)
+    if name == "auto":
+        return _best_device(cache)
+    if name == "host":
+        return HostDevice(cache)
+    if name in ("cuda", "rocm"):
+        return GpuDevice(name, cache)
+    return SimtDevice(int(name.removeprefix("simt")), cache)
+
+
+def _best_device(cache: KernelCache) -> Device:
+    reasons = []
+    for name in ("cuda", "rocm"):
+        try:
+            return GpuDevice(name, cache)
+        except DeviceError as error:
+            reasons.append(f"[{name}: {' '.join(str(error).split())}]")
+    log.warning("No GPU is usable, so spark-gpu runs on the CPU. %s", " ".join(reasons))
+    return HostDevice(cache)

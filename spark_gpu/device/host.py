@@ -87,7 +87,7 @@ class HostDevice(CompilingDevice):
     def read(self, source: Buffer, into: HostMemory) -> None:
         target = pa.py_buffer(into)
         if not target.is_mutable:
-            raise TypeError("Cannot copy into read-only memory")
+            raise ValueError("Cannot copy into read-only memory")
         _move(target.address, target.size, source.address, source.nbytes)
 
     def copy(self, target: Buffer, source: Buffer) -> None:
