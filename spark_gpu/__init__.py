@@ -1,4 +1,6 @@
 """Run unchanged Spark SQL jobs on a GPU. Only the names in `__all__` are public."""
 
+from spark_gpu.session import configure
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = ["__version__", "configure"]

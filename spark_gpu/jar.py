@@ -14,7 +14,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from spark_gpu import __version__
+import spark_gpu
 from spark_gpu._resources import resource
 
 _OPTIONS = ("-encoding", "UTF-8")
@@ -35,15 +35,15 @@ def build_jar(source: Path | None = None, *, strict: bool = False) -> Path:
     files = source_files(source, version)
     options = _OPTIONS + (_STRICT_OPTIONS if strict else ())
     # The worker must be of this version, and this interpreter is known to have it.
-    stamp = f"{__version__}\n{sys.executable}\n"
+    stamp = f"{spark_gpu.__version__}\n{sys.executable}\n"
 
     digest = hashlib.sha256(repr((stamp, options)).encode())
     for library in sorted(jars.glob("*.jar")):
         digest.update(f"{library.name} {library.stat().st_size}\n".encode())
     for file in files:
         digest.update(f"{file.relative_to(source)}\n".encode() + file.read_bytes())
-    name = f"spark-gpu-{__version__}-spark{version[0]}.{version[1]}-{digest.hexdigest()[:16]}"
-    jar = _cache_folder() / f"{name}.jar"
+    name = f"spark-gpu-{spark_gpu.__version__}-spark{version[0]}.{version[1]}"
+    jar = _cache_folder() / f"{name}-{digest.hexdigest()[:16]}.jar"
 
     if zipfile.is_zipfile(jar):
         return jar

@@ -79,7 +79,8 @@ class RowError(Exception):
     """Spark fails on this row. The bridge has Spark evaluate it, so the error is Spark's own."""
 
     def __init__(self, expression_id: int, attribute_ids: list[int], row: pa.RecordBatch) -> None:
-        super().__init__(f"an expression fails on the values {row.to_pylist()}")
+        # Without the values: Python cannot hold every date or string that Spark can.
+        super().__init__(f"expression {expression_id} fails on a row")
         self.expression_id = expression_id
         self.attribute_ids = attribute_ids
         self.row = row

@@ -38,8 +38,11 @@ sealed trait Feed
 
 object Feed {
 
-  /** The JSON for a Scan or a Range. */
+  /** The JSON for a Range. */
   final case class Parameters(json: String) extends Feed
+
+  /** The JSON for a Scan. `reread(split, start, length)` is Spark's reader over part of a file. */
+  final case class Splits(json: String, reread: (Int, Long, Long) => Feed) extends Feed
 
   final case class Rows(schema: StructType, open: () => Iterator[InternalRow]) extends Feed
 

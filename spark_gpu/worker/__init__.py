@@ -1,0 +1,1 @@
+"""The process that serves one JVM. docs/protocol.md describes the conversation."""

@@ -1,0 +1,48 @@
+"""Reads its options from standard input, greets on standard output, and serves until input ends."""
+
+from __future__ import annotations
+
+import faulthandler
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+from typing import Any
+
+import spark_gpu
+
+
+def main() -> None:
+    faulthandler.enable()
+    # Ctrl-C in a Spark shell cancels a job. It reaches the whole process group.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.basicConfig(format="spark-gpu log: %(message)s")
+    logging.getLogger("spark_gpu").setLevel(logging.INFO)
+
+    options = json.loads(sys.stdin.readline())
+    threading.Thread(target=_exit_with_the_jvm).start()
+    greeting: dict[str, Any] = {"version": spark_gpu.__version__}
+    try:
+        if options.pop("version") == spark_gpu.__version__:
+            # Imported late: a jar of another version gets its answer whatever else is wrong.
+            from spark_gpu.worker.server import Options, serve
+
+            greeting |= serve(Options(**options))
+    except BaseException:
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        os._exit(1)
+    print(f"\nspark-gpu greeting: {json.dumps(greeting)}", flush=True)
+    # Once the main thread ends, Python refuses to start the threads that serve tasks.
+    threading.Event().wait()
+
+
+def _exit_with_the_jvm() -> None:
+    sys.stdin.read()
+    # Not sys.exit, which would wait for running kernels. No file of ours has a name to remove.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""The worker's end of one connection."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from spark_gpu.worker.batches import read_batch
+from spark_gpu.worker.segments import Segment
+
+
+class BridgeError(Exception):
+    """A callback threw. The JVM has kept the exception, and throws it if this stops the run."""
+
+
+class Channel:
+    """Callbacks to the JVM and the segments that they fill. Only its own thread may use it."""
+
+    def __init__(self, callbacks: Any, local_dir: Path) -> None:
+        self._callbacks = callbacks
+        self._local_dir = local_dir
+        self._segments: dict[int, Segment] = {}
+
+    @property
+    def main(self) -> Segment:
+        """For requests and results."""
+        return self.segment(0)
+
+    def segment(self, index: int) -> Segment:
+        if index not in self._segments:
+            # Not a method of self: a cycle would keep the memory after the connection has gone.
+            attach = partial(_ask, self._callbacks.attach, index)
+            self._segments[index] = Segment(self._local_dir, attach)
+        return self._segments[index]
+
+    def fragment_json(self) -> str:
+        size = _ask(self._callbacks.fragment)["size"]
+        return str(self.main.memory[:size], "utf-8")
+
+    def reread(self, slot: int, split: int, start: int, length: int) -> None:
+        _ask(self._callbacks.reread, slot, split, start, length)
+
+    def pull(self, slot: int) -> Iterator[tuple[Segment, Any]]:
+        """Each batch of a feed: where it lies, and its layout."""
+        last = False
+        while not last:
+            layout = _ask(self._callbacks.pull, slot)
+            last = layout["last"]
+            if layout["rows"]:
+                yield self.segment(slot + 1), layout
+
+
+class TaskInputs:
+    """What a Spark task feeds to its fragment."""
+
+    def __init__(self, channel: Channel, partition: int, parameters: Sequence[Any]) -> None:
+        self.partition = partition
+        self._channel = channel
+        self._parameters = parameters
+
+    def parameters(self, slot: int) -> Any:
+        return self._parameters[slot]
+
+    def arrow(self, slot: int) -> Iterator[pa.RecordBatch]:
+        for segment, layout in self._channel.pull(slot):
+            yield read_batch(segment, layout)
+
+    def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
+        self._channel.reread(slot, split, start, length)
+        return self.arrow(slot)
+
+    def packed(self, slot: int) -> Iterator[memoryview]:
+        for segment, layout in self._channel.pull(slot):
+            start, size = layout["chunk"]
+            yield segment.memory[start : start + size]
+
+
+def _ask(callback: Any, *arguments: int | str) -> Any:
+    answer = json.loads(callback(*arguments))
+    if "error" in answer:
+        raise BridgeError(answer["error"])
+    return answer
