@@ -1,0 +1,45 @@
+"""One Spark session serves every test, so a test leaves its settings as it found them."""
+
+from functools import partial
+
+import pytest
+
+from integration import harness
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    warehouse = tmp_path_factory.mktemp("warehouse")
+    session = harness.new_builder({"spark.sql.warehouse.dir": str(warehouse)}).getOrCreate()
+    yield session
+    session.stop()
+
+
+@pytest.fixture(scope="session")
+def same_as_spark(spark):
+    """`same_as_spark(sql_or_function, conf, ...)`, as harness/compare.py describes it."""
+    return partial(harness.same_as_spark, spark)
+
+
+@pytest.fixture(scope="session")
+def parquet_view(spark, tmp_path_factory):
+    """`parquet_view(name, arrow_table)` writes the table, and returns a view of that name."""
+
+    def create(name, table, files=2, **parquet_options):
+        folder = tmp_path_factory.mktemp(name)
+        harness.write_table(table, folder, files, **parquet_options)
+        frame = spark.read.parquet(str(folder))
+        frame.createOrReplaceTempView(name)
+        return frame
+
+    return create
+
+
+@pytest.fixture(scope="session")
+def random_table(parquet_view):
+    """`random_table(name, ...)` is a `parquet_view` of `harness.random_columns(...)`."""
+
+    def create(name, columns=harness.ALL_TYPES, *, files=2, **options):
+        return parquet_view(name, harness.random_columns(columns, **options), files)
+
+    return create
