@@ -10,8 +10,13 @@ from spark_gpu.device.simt import SimtDevice
 from tests.support.vendors import TARGETS, VendorCheck, why_missing
 
 DEVICES = ["host", "simt32", "simt64"]
-# GCC's array-bounds warning fires on branches that only a block of several lanes would take.
-WARNINGS = "-Wall -Wextra -Werror -Wno-unused-parameter -Wno-unused-function -Wno-array-bounds"
+WARNINGS = (
+    "-Wall -Wextra -Werror",
+    # Includes are inlined, so compilers take a header's unused parts for the source's own.
+    "-Wno-unused-parameter -Wno-unused-function -Wno-unused-const-variable",
+    # GCC raises this on branches that only a block of several lanes would take.
+    "-Wno-array-bounds",
+)
 
 
 def pytest_addoption(parser):
@@ -22,7 +27,15 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    os.environ.setdefault("SPARK_GPU_CXXFLAGS", WARNINGS)
+    os.environ.setdefault("SPARK_GPU_CXXFLAGS", " ".join(WARNINGS))
+    config.addinivalue_line("markers", "needs_cpu_compiler: opens host or simt by itself")
+
+
+def pytest_runtest_setup(item):
+    """A machine that tests only its GPU may have no C++ compiler."""
+    devices = item.config.getoption("device") or DEVICES
+    if item.get_closest_marker("needs_cpu_compiler") and not set(devices) & set(DEVICES):
+        pytest.skip("--device names only GPUs")
 
 
 def pytest_generate_tests(metafunc):

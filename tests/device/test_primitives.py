@@ -198,6 +198,7 @@ def test_on_device(device, check):
     check(device)
 
 
+@pytest.mark.needs_cpu_compiler
 @pytest.mark.parametrize("sanitizer", SANITIZERS)
 def test_under_sanitizer(sanitizer):
     for check in CHECKS:
