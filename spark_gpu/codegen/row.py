@@ -44,6 +44,11 @@ def all_of(*conditions: str) -> str:
     return f"({' && '.join(needed)})"
 
 
+def call(function: str) -> Callable[..., str]:
+    """For `strict` and `checked`: passes their arguments to a C++ function."""
+    return lambda *arguments: f"{function}({', '.join(arguments)})"
+
+
 Column: TypeAlias = Callable[[], Value]
 """Writes a column's code when called. As in Spark, that is when something first needs it."""
 Columns: TypeAlias = Mapping[int, Column]
@@ -86,12 +91,15 @@ class Row:
 
     def strict(self, node: Expression, compute: Callable[..., str]) -> Value:
         """For a function that is null when a child is: `compute` gets each child's C++."""
-        operands = self.operands(node.children)
+        return self.apply(node.type, self.operands(node.children), compute)
+
+    def apply(self, result: DataType, operands: list[Value], compute: Callable[..., str]) -> Value:
+        """`strict`, for operands that are already evaluated."""
         valid = self.flag(all_of(*(operand.valid for operand in operands)))
-        result = f"{node.type.ctype}({compute(*(operand.code for operand in operands))})"
+        code = f"{result.ctype}({compute(*(operand.code for operand in operands))})"
         if valid != TRUE:
-            result = f"{valid} ? {result} : {node.type.ctype}{{}}"
-        return Value(node.type, self.let(node.type.ctype, result), valid)
+            code = f"{valid} ? {code} : {result.ctype}{{}}"
+        return Value(result, self.let(result.ctype, code), valid)
 
     def checked(self, node: Expression, attempt: Callable[..., str], *, raises: bool) -> Value:
         """Like `strict`, for a function that can refuse its operands: Spark raises or gives null.

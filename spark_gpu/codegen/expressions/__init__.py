@@ -1,5 +1,15 @@
 """One module for each family of expressions. Importing it declares its handlers."""
 
-from spark_gpu.codegen.expressions import leaves, logic
-
-__all__ = ["leaves", "logic"]
+from spark_gpu.codegen.expressions import (  # noqa: F401
+    arithmetic,
+    casts,
+    dates,
+    decimals,
+    hashes,
+    leaves,
+    like,
+    logic,
+    markers,
+    membership,
+    strings,
+)

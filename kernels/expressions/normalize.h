@@ -1,0 +1,10 @@
+// One NaN and one zero, so that values that Spark holds equal have equal bits.
+#pragma once
+#include "prelude.h"
+
+DEVICE f32 normalize_floating(f32 value) {
+  return value != value ? bit_cast<f32>(0x7fc00000) : value == 0 ? 0.0f : value;
+}
+DEVICE f64 normalize_floating(f64 value) {
+  return value != value ? bit_cast<f64>(u64(0x7ff8) << 48) : value == 0 ? 0.0 : value;
+}

@@ -1,0 +1,31 @@
+"""Expressions that Spark's analyser and optimiser put around a value."""
+
+from dataclasses import replace
+
+from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.row import TRUE, Row, Value, call, expression
+from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import FLOATING
+
+
+@expression("KnownFloatingPointNormalized", "KnownNullable", "UnaryPositive")
+def unchanged(row: Row, node: Expression) -> Value:
+    return row.evaluate(node.children[0])
+
+
+@expression("KnownNotNull")
+def known_not_null(row: Row, node: Expression) -> Value:
+    return replace(row.evaluate(node.children[0]), valid=TRUE, origin=None)
+
+
+@expression("AssertNotNull", fields={"walkedTypePath": ANY})
+def assert_not_null(row: Row, node: Expression) -> Value:
+    value = row.evaluate(node.children[0])
+    row.fail_if(f"!{value.valid}")
+    return replace(value, valid=TRUE, origin=None)
+
+
+@expression("NormalizeNaNAndZero", takes=FLOATING)
+def normalize(row: Row, node: Expression) -> Value:
+    row.include("expressions/normalize.h")
+    return row.strict(node, call("normalize_floating"))

@@ -1,0 +1,23 @@
+"""What Spark's evaluation modes make of an operation that has no answer."""
+
+from spark_gpu.codegen.declarations import ANY
+from spark_gpu.plan.expression import Expression
+
+MODES = ("LEGACY", "ANSI", "TRY")
+
+ARITHMETIC_FIELDS = {"evalMode": MODES, "allowDecimalPrecisionLoss": ANY}
+"""Precision loss shows in the result's type, which is all that handlers go by."""
+
+
+def raises(node: Expression) -> bool:
+    """Whether Spark raises an error, rather than give null."""
+    if "evalMode" in node.fields:
+        return bool(node.fields["evalMode"] == "ANSI")
+    if "nullOnOverflow" in node.fields:
+        return not node.fields["nullOnOverflow"]
+    return bool(node.fields.get("failOnError") or node.fields.get("ansiEnabled"))
+
+
+def wraps(node: Expression) -> bool:
+    """Whether an integer that overflows wraps around."""
+    return not raises(node) and node.fields.get("evalMode") != "TRY"
