@@ -21,7 +21,7 @@ _SOURCE = '#include "partition.h"'
 
 CHUNK_BYTES = 256 << 20
 """The most that a chunk's blocks hold, unless it has a single row."""
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 1024
 """The JVM works for each block, so batches are joined until blocks are about this large."""
 _MAX_JOINED_ROWS = 1 << 21
 
