@@ -1,0 +1,13 @@
+package org.apache.spark.sql.sparkgpu
+
+import org.apache.spark.sql.SparkSessionExtensions
+import org.apache.spark.sql.sparkgpu.planning.{GpuColumnarRule, InputSize, RowOrder}
+
+/** The session extension that the plugin installs. */
+class GpuExtensions extends (SparkSessionExtensions => Unit) {
+  override def apply(extensions: SparkSessionExtensions): Unit = {
+    extensions.injectPlannerStrategy(_ => RowOrder.MarkSorted)
+    extensions.injectQueryStagePrepRule(_ => InputSize.MarkLarge)
+    extensions.injectColumnar(_ => GpuColumnarRule)
+  }
+}

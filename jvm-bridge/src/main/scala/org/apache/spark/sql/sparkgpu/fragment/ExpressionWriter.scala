@@ -1,0 +1,168 @@
+package org.apache.spark.sql.sparkgpu.fragment
+
+import java.lang.reflect.{Executable, Parameter, ParameterizedType, Type}
+import java.util.Base64
+
+import scala.collection.mutable
+
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.execution.{ScalarSubquery => SubqueryResult}
+import org.apache.spark.sql.types.{DataType, Decimal, DecimalType, StringType}
+import org.apache.spark.unsafe.types.UTF8String
+import org.json4s._
+
+/** Writes any Catalyst expression as its class, type, children and constructor fields. */
+private[fragment] final class ExpressionWriter(planning: Boolean) {
+  import ExpressionWriter._
+
+  private val canFail = mutable.Map.empty[Int, Expression]
+  private var written = 0
+
+  def byId: Map[Int, Expression] = canFail.toMap
+
+  def write(expression: Expression): JValue =
+    if (planning) node(expression)
+    else node(expression.transformDown { case e if isSubquery(e) => Literal(e.eval(), e.dataType) })
+
+  private def node(expression: Expression): JValue = expression match {
+    case alias: Alias => node(alias.child)
+    case pruning: DynamicPruningExpression => node(pruning.child)
+    case _ if isSubquery(expression) => describe(expression, "ScalarSubquery", Nil, Nil)
+    case _ => describe(expression, className(expression), expression.children, fields(expression))
+  }
+
+  private def describe(
+      expression: Expression,
+      name: String,
+      children: Seq[Expression],
+      fields: List[JField]): JValue = {
+    val id = written
+    written += 1
+    if (children.nonEmpty) canFail(id) = expression
+    JObject(
+      "class" -> JString(name),
+      "id" -> JInt(id),
+      "sql" -> JString(sqlName(expression)),
+      "type" -> dataType(expression.dataType),
+      "nullable" -> JBool(expression.nullable),
+      "children" -> JArray(children.map(node).toList),
+      "fields" -> JObject(fields))
+  }
+}
+
+object ExpressionWriter {
+  private val CatalystPackage = "org.apache.spark.sql.catalyst.expressions."
+
+  def dataType(dataType: DataType): JValue = dataType match {
+    case string: StringType => JString(string.typeName)
+    case _ => dataType.jsonValue
+  }
+
+  /** A value in Catalyst's internal form. */
+  def literal(value: Any, dataType: DataType): JValue = (value, dataType) match {
+    case (null, _) => JNull
+    case (flag: Boolean, _) => JBool(flag)
+    case (number: Float, _) => JInt(java.lang.Float.floatToRawIntBits(number))
+    case (number: Double, _) => JInt(java.lang.Double.doubleToRawLongBits(number))
+    case (WholeNumber(number), _) => JInt(number)
+    case (number: Decimal, decimal: DecimalType) =>
+      JInt(new BigInt(number.toJavaBigDecimal.setScale(decimal.scale).unscaledValue))
+    case (text: UTF8String, _) => JString(Base64.getEncoder.encodeToString(text.getBytes))
+    case (bytes: Array[Byte], _) => JString(Base64.getEncoder.encodeToString(bytes))
+    case _ => unknown(value)
+  }
+
+  /** Spark merges scalar subqueries into one that gives a struct, and then picks its fields. */
+  private def isSubquery(expression: Expression): Boolean = expression match {
+    case _: SubqueryResult => true
+    case field: GetStructField => isSubquery(field.child)
+    case _ => false
+  }
+
+  private def className(expression: Expression): String = {
+    val name = expression.getClass.getName
+    if (name.startsWith(CatalystPackage)) expression.getClass.getSimpleName.stripSuffix("$")
+    else name
+  }
+
+  private def sqlName(expression: Expression): String = expression match {
+    case operator: BinaryOperator => operator.sqlOperator
+    case _ => expression.prettyName
+  }
+
+  private def fields(expression: Expression): List[JField] = expression match {
+    case column: AttributeReference => List("id" -> JInt(column.exprId.id))
+    case Literal(value, kind) => List("value" -> literal(value, kind))
+    case InSet(child, values) =>
+      List("values" -> JArray(values.toList.map(literal(_, child.dataType))))
+    case _ =>
+      val declared = parameters.get(expression.getClass)
+      expression.productIterator.zipWithIndex.toList.flatMap { case (argument, index) =>
+        declared.lift(index) match {
+          case Some(parameter) => field(expression, parameter, argument)
+          case None => Some(s"argument $index" -> unknown(argument))
+        }
+      }
+  }
+
+  private def field(owner: Expression, parameter: Parameter, argument: Any): Option[JField] = {
+    val declared = parameter.getParameterizedType
+    argument match {
+      case _ if mentions(declared, _.getSimpleName.endsWith("QueryContext")) => None
+      case _ if mentions(declared, classOf[Expression].isAssignableFrom) =>
+        if (isMadeOf(owner.children, argument)) None
+        else Some(parameter.getName -> unknown(argument))
+      // The context's other member only decides the result's type, which is sent anyway.
+      case context: Product if context.productPrefix == "NumericEvalContext" =>
+        Some("evalMode" -> value(context.productElement(0)))
+      case _ => Some(parameter.getName -> value(argument))
+    }
+  }
+
+  private def value(argument: Any): JValue = argument match {
+    case null | None => JNull
+    case Some(inner) => value(inner)
+    case items: scala.collection.Seq[_] => JArray(items.map(value).toList)
+    case flag: Boolean => JBool(flag)
+    case WholeNumber(number) => JInt(number)
+    case _: String | _: Char | _: Enumeration#Value => JString(argument.toString)
+    case constant: java.lang.Enum[_] => JString(constant.name)
+    case kind: DataType => dataType(kind)
+    case target: Class[_] => JString(target.getName)
+    case named: Product if named.getClass.getName.endsWith("$") => JString(named.productPrefix)
+    case _ => unknown(argument)
+  }
+
+  private def unknown(value: Any): JValue =
+    JObject("unknown" -> JString(if (value == null) "null" else value.getClass.getName))
+
+  private def isMadeOf(children: Seq[Expression], argument: Any): Boolean = argument match {
+    case expression: Expression => children.exists(_ eq expression) || children.contains(expression)
+    case optional: Option[_] => optional.forall(isMadeOf(children, _))
+    case items: Iterable[_] => items.forall(isMadeOf(children, _))
+    case (first, second) => isMadeOf(children, first) && isMadeOf(children, second)
+    case _ => false
+  }
+
+  private def mentions(declared: Type, wanted: Class[_] => Boolean): Boolean = declared match {
+    case plain: Class[_] => wanted(plain)
+    case generic: ParameterizedType => generic.getActualTypeArguments.exists(mentions(_, wanted))
+    case _ => false
+  }
+
+  /** A case class's `copy` has the parameters of the primary among its constructors. */
+  private val parameters = new ClassValue[Seq[Parameter]] {
+    override def computeValue(owner: Class[_]): Seq[Parameter] = {
+      val candidates: Seq[Executable] =
+        owner.getMethods.toSeq.filter(_.getName == "copy") ++ owner.getConstructors.toSeq
+      candidates.headOption.fold(Seq.empty[Parameter])(_.getParameters.toSeq)
+    }
+  }
+
+  private object WholeNumber {
+    def unapply(value: Any): Option[Long] = value match {
+      case _: Byte | _: Short | _: Int | _: Long => Some(value.asInstanceOf[Number].longValue)
+      case _ => None
+    }
+  }
+}

@@ -1,0 +1,117 @@
+package org.apache.spark.sql.sparkgpu.fragment
+
+import java.nio.{ByteBuffer, ByteOrder}
+
+import scala.reflect.ClassTag
+
+import org.apache.spark.{Partition, TaskContext}
+import org.apache.spark.rdd.{DeterministicLevel, RDD}
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, UnsafeProjection}
+import org.apache.spark.sql.catalyst.types.DataTypeUtils
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.metric.SQLMetric
+import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.sparkgpu.exchange.GpuShuffleExchangeExec
+import org.apache.spark.sql.sparkgpu.runtime.{Feed, FragmentRun, FragmentSpec}
+import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.vectorized.ColumnarBatch
+import org.json4s.{JNothing, JValue}
+
+/** Makes the RDDs that run a plan's topmost fragment. The plan may also be wholly Spark's. */
+object Fragments {
+
+  def batches(plan: SparkPlan): RDD[ColumnarBatch] =
+    run(plan)(FragmentRun.batches) { writer =>
+      writer.spec(writer.child(plan), plan.schema, "arrow")
+    }
+
+  /** The values of `expressions` for each row of `plan`. */
+  def evaluated(plan: SparkPlan, expressions: Seq[Expression]): RDD[InternalRow] = {
+    val output = expressions.map(Alias(_, "value")().toAttribute)
+    val schema = DataTypeUtils.fromAttributes(output)
+    val values = run(plan)(FragmentRun.batches) { writer =>
+      writer.spec(writer.project(writer.child(plan), expressions, output), schema, "arrow")
+    }
+    rows(values, schema)
+  }
+
+  def blocks(plan: SparkPlan): RDD[Array[Byte]] = plan match {
+    case packed: GpuPackedExec => packed.blocks
+    case _ if GpuShuffleExchangeExec.isReadBy(plan) =>
+      plan.executeColumnar().asInstanceOf[UnpackedRDD].blocks
+    case _ => partitioned(plan, _ => JNothing).mapPartitionsInternal(_.map(_._2))
+  }
+
+  /** Blocks, each with the partition that it goes to. */
+  def partitioned(
+      plan: SparkPlan,
+      partitioning: FragmentWriter => JValue): RDD[(Int, Array[Byte])] =
+    run(plan)(FragmentRun.blocks) { writer =>
+      writer.spec(writer.child(plan), plan.schema, "packed", partitioning(writer))
+    }
+
+  def unpacked(blocks: RDD[Array[Byte]], output: Seq[Attribute], conf: SQLConf): UnpackedRDD = {
+    val writer = FragmentWriter.forRunning(conf)
+    val schema = DataTypeUtils.fromAttributes(output)
+    new UnpackedRDD(blocks, writer.spec(writer.input(output, "packed"), schema, "arrow"))
+  }
+
+  def rows(batches: RDD[ColumnarBatch], schema: StructType): RDD[InternalRow] =
+    batches.mapPartitionsInternal { all =>
+      val toUnsafe = UnsafeProjection.create(schema)
+      all.flatMap(batch => Iterator.tabulate(batch.numRows)(row => toUnsafe(batch.getRow(row))))
+    }
+
+  def rowCount(block: Array[Byte]): Long =
+    ByteBuffer.wrap(block).order(ByteOrder.LITTLE_ENDIAN).getLong
+
+  def counted(blocks: RDD[Array[Byte]], rows: SQLMetric): RDD[Array[Byte]] =
+    blocks.mapPartitionsInternal(_.map { block =>
+      rows += rowCount(block)
+      block
+    })
+
+  private def run[T: ClassTag](plan: SparkPlan)(start: (FragmentSpec, Seq[Feed]) => Iterator[T])(
+      describe: FragmentWriter => FragmentSpec): RDD[T] = {
+    // Feeds come first: making them waits for the subqueries and broadcasts that the JSON names.
+    val feeds = Feeds.of(plan)
+    val writer = FragmentWriter.forRunning(plan.conf)
+    val spec = describe(writer)
+    new FragmentRDD(feeds, spec, start, writer.reordersRows)
+  }
+}
+
+private final class FragmentRDD[T: ClassTag](
+    feeds: RDD[Seq[Feed]],
+    spec: FragmentSpec,
+    start: (FragmentSpec, Seq[Feed]) => Iterator[T],
+    reordersRows: Boolean)
+    extends RDD[T](feeds) {
+
+  override protected def getPartitions: Array[Partition] = firstParent[Seq[Feed]].partitions
+
+  override def compute(split: Partition, context: TaskContext): Iterator[T] =
+    firstParent[Seq[Feed]].iterator(split, context).flatMap(start(spec, _))
+
+  override protected def getOutputDeterministicLevel: DeterministicLevel.Value =
+    super.getOutputDeterministicLevel match {
+      case DeterministicLevel.DETERMINATE if reordersRows => DeterministicLevel.UNORDERED
+      case level => level
+    }
+}
+
+/**
+ * What Spark's operators read from a device shuffle. Adaptive readers can pass on nothing but
+ * batches, so a fragment above one takes `blocks` from this RDD and never computes it.
+ */
+final class UnpackedRDD(@transient val blocks: RDD[Array[Byte]], spec: FragmentSpec)
+    extends RDD[ColumnarBatch](blocks) {
+
+  override protected def getPartitions: Array[Partition] = firstParent[Array[Byte]].partitions
+
+  override def compute(split: Partition, context: TaskContext): Iterator[ColumnarBatch] = {
+    val feed = Feed.Blocks(() => firstParent[Array[Byte]].iterator(split, context))
+    FragmentRun.batches(spec, Seq(feed))
+  }
+}

@@ -1,0 +1,57 @@
+package org.apache.spark.sql.sparkgpu.operators
+
+import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
+import org.apache.spark.sql.execution.{FilterExec, SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.sparkgpu.fragment.{FragmentWriter, GpuExec, HasLayout, Layout}
+import org.apache.spark.sql.sparkgpu.planning.Converter
+import org.json4s.JValue
+
+/** `notNull` says which columns the condition leaves without nulls. */
+case class GpuFilterExec(
+    condition: Expression,
+    notNull: Seq[Boolean],
+    child: SparkPlan,
+    layout: Layout)
+    extends UnaryExecNode
+    with GpuExec
+    with HasLayout {
+
+  override lazy val output: Seq[Attribute] = child.output.zip(notNull).map {
+    case (column, known) => if (known) column.withNullability(false) else column
+  }
+
+  override def operator(writer: FragmentWriter): JValue = writer.operator("Filter", this)(
+    "child" -> writer.child(child),
+    "condition" -> writer.expression(GpuFilterExec.inSparksOrder(condition)))
+
+  override protected def stringArgs: Iterator[Any] = Iterator(condition)
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
+    copy(child = newChild)
+}
+
+object GpuFilterExec extends Converter with PredicateHelper {
+  override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
+    case filter: FilterExec =>
+      val notNull = filter.output.map(!_.nullable)
+      Right(GpuFilterExec(filter.condition, notNull, filter.child, Layout.of(filter)))
+  }
+
+  /**
+   * Spark checks a column for null just before the first predicate that reads it, and makes the
+   * remaining checks last. The order decides which rows can raise an error.
+   */
+  private def inSparksOrder(condition: Expression): Expression = {
+    val (nullChecks, others) = splitConjunctivePredicates(condition).partition {
+      case IsNotNull(value) => isNullIntolerant(value)
+      case _ => false
+    }
+    val guarded = others.flatMap { predicate =>
+      val guards = nullChecks.collect {
+        case check @ IsNotNull(column: Attribute) if predicate.references.contains(column) => check
+      }
+      guards :+ predicate
+    }
+    (guarded ++ nullChecks).distinct.reduce(And(_, _))
+  }
+}

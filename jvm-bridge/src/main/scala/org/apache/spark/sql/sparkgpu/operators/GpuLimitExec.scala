@@ -1,0 +1,45 @@
+package org.apache.spark.sql.sparkgpu.operators
+
+import org.apache.spark.sql.catalyst.expressions.{Attribute, SortOrder}
+import org.apache.spark.sql.catalyst.plans.physical.Partitioning
+import org.apache.spark.sql.execution._
+import org.apache.spark.sql.sparkgpu.fragment.{FragmentWriter, GpuExec}
+import org.apache.spark.sql.sparkgpu.planning.Converter
+import org.json4s._
+
+/** Of the first `limit` rows of each partition, those from `offset` on. */
+case class GpuLimitExec(limit: Option[Int], offset: Int, child: SparkPlan)
+    extends UnaryExecNode
+    with GpuExec {
+
+  override def output: Seq[Attribute] = child.output
+
+  override def outputPartitioning: Partitioning = child.outputPartitioning
+
+  override def outputOrdering: Seq[SortOrder] = child.outputOrdering
+
+  override def operator(writer: FragmentWriter): JValue = writer.operator("Limit", this)(
+    "child" -> writer.child(child),
+    "limit" -> limit.fold[JValue](JNull)(JInt(_)),
+    "offset" -> JInt(offset))
+
+  override protected def stringArgs: Iterator[Any] =
+    Iterator(limit.map("limit=" + _), Some(offset).filter(_ > 0).map("offset=" + _))
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
+    copy(child = newChild)
+}
+
+object GpuLimitExec extends Converter {
+  override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
+    case local: LocalLimitExec => Right(GpuLimitExec(Some(local.limit), 0, local.child))
+    case global: GlobalLimitExec =>
+      Right(GpuLimitExec(Some(global.limit).filter(_ >= 0), global.offset, global.child))
+    // Spark's node stays, because it runs no more partitions than it needs.
+    case collect: CollectLimitExec =>
+      Right(collect.mapChildren {
+        case gpu: GpuExec if collect.limit >= 0 => GpuLimitExec(Some(collect.limit), 0, gpu)
+        case other => other
+      })
+  }
+}

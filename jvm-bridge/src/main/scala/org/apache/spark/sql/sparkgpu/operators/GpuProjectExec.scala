@@ -1,0 +1,29 @@
+package org.apache.spark.sql.sparkgpu.operators
+
+import org.apache.spark.sql.catalyst.expressions.{Attribute, NamedExpression}
+import org.apache.spark.sql.execution.{ProjectExec, SparkPlan, UnaryExecNode}
+import org.apache.spark.sql.sparkgpu.fragment.{FragmentWriter, GpuExec, HasLayout, Layout}
+import org.apache.spark.sql.sparkgpu.planning.Converter
+import org.json4s.JValue
+
+case class GpuProjectExec(projectList: Seq[NamedExpression], child: SparkPlan, layout: Layout)
+    extends UnaryExecNode
+    with GpuExec
+    with HasLayout {
+
+  override def output: Seq[Attribute] = projectList.map(_.toAttribute)
+
+  override def operator(writer: FragmentWriter): JValue = writer.operator("Project", this)(
+    "child" -> writer.child(child),
+    "expressions" -> writer.expressions(projectList))
+
+  override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
+    copy(child = newChild)
+}
+
+object GpuProjectExec extends Converter {
+  override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
+    case project: ProjectExec =>
+      Right(GpuProjectExec(project.projectList, project.child, Layout.of(project)))
+  }
+}

@@ -1,0 +1,51 @@
+package org.apache.spark.sql.sparkgpu.planning
+
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec
+import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike
+import org.apache.spark.sql.sparkgpu.exchange.GpuBroadcastExchangeExec
+import org.apache.spark.sql.sparkgpu.operators.GpuSortExec
+
+/** Replaces each node that the device can run, and gives each other one its reason. */
+private[planning] final class Placement private (reasons: Map[Int, String]) {
+
+  private def place(node: SparkPlan, need: RowOrder.Need): SparkPlan =
+    reasons.get(node.id) match {
+      case _ if Verdicts.isPlaced(node) => node
+      case Some(reason) => onSpark(node, need, reason)
+      case None if node.children.exists(isSparkBroadcast) =>
+        onSpark(node, need, "its broadcast stays on Spark")
+      case None => onDevice(node, need)
+    }
+
+  private def onSpark(node: SparkPlan, need: RowOrder.Need, reason: String): SparkPlan = {
+    val below = RowOrder.below(node, need, onDevice = false)
+    Fallback.mark(node.mapChildren(place(_, below)), reason)
+  }
+
+  private def onDevice(node: SparkPlan, need: RowOrder.Need): SparkPlan = {
+    val children =
+      if (RowOrder.isLostOnDevice(node)) RowOrder.childrenWithoutSorts(node) else node.children
+    val below = RowOrder.below(node, need, onDevice = true)
+    val rebuilt = node.withNewChildren(children.map(place(_, below)))
+    Converter(rebuilt) match {
+      case Left(reason) if RowOrder.isLostOnDevice(node) => onSpark(node, need, reason)
+      case Left(reason) => Fallback.mark(rebuilt, reason)
+      case Right(replacement) =>
+        replacement.copyTagsFrom(node)
+        if (!RowOrder.mustBeRestored(node, need)) replacement
+        else GpuSortExec.local(node.outputOrdering, replacement)
+    }
+  }
+
+  private def isSparkBroadcast(child: SparkPlan): Boolean = child match {
+    case GpuBroadcastExchangeExec.ReadBy(_) => false
+    case _: BroadcastQueryStageExec => true
+    case _ => child.isInstanceOf[BroadcastExchangeLike] && reasons.contains(child.id)
+  }
+}
+
+private[planning] object Placement {
+  def apply(plan: SparkPlan): SparkPlan =
+    new Placement(Verdicts.reasons(plan)).place(plan, RowOrder.NeededIfSorted)
+}
