@@ -1,7 +1,7 @@
-// Walks the page headers of a column chunk, which are structs in Thrift's compact protocol.
+// Walks the page headers of a column chunk.
 #pragma once
-#include "parquet/bytes.h"
 #include "parquet/layout.h"
+#include "parquet/thrift.h"
 
 // The 32-bit and boolean fields of a PageHeader and of the struct for its type, by field id.
 struct Header {
@@ -22,36 +22,25 @@ enum DetailField {
 enum PageType { DATA_V1 = 0, DICTIONARY_PAGE = 2, DATA_V2 = 3 };
 enum Encoding { PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8 };
 
-DEVICE i64 unzigzag(u64 word) { return i64(word >> 1) ^ -i64(word & 1); }
-
-// A page header holds no lists or maps, so they are refused and nothing recurses.
+// A page header holds no lists, so they are refused.
 DEVICE bool read_header(Bytes& bytes, Header& header) {
-  enum { YES = 1, NO = 2, INT16 = 4, INT32 = 5, INT64 = 6, BINARY = 8, STRUCT = 12 };
   constexpr int MAX_DEPTH = 3;  // the page, its detail, its statistics
   for (int id = 0; id < Header::FIELDS; id++) header.page[id] = header.detail[id] = -1;
   u64 ids[MAX_DEPTH] = {};
   for (int depth = 0; depth >= 0;) {
-    if (!bytes.left()) return false;
-    const u8 tag = *bytes.at++;
-    if (tag == 0) {
+    int type;
+    i64 value;
+    if (!read_field(bytes, type, ids[depth])) return false;
+    if (type == 0) {
       depth--;
-      continue;
-    }
-    const int type = tag & 15;
-    u64 word = 0;
-    if (tag < 16 && !bytes.varint(word)) return false;
-    const u64 id = ids[depth] = tag < 16 ? u64(unzigzag(word)) : ids[depth] + (tag >> 4);
-    if (type == STRUCT) {
+    } else if (type == THRIFT_STRUCT) {
       if (++depth == MAX_DEPTH) return false;
       ids[depth] = 0;
-      continue;
-    }
-    const bool is_boolean = type == YES || type == NO;
-    const bool is_integer = type >= INT16 && type <= INT64;
-    if (!is_boolean && !((is_integer || type == BINARY) && bytes.varint(word))) return false;
-    if (type == BINARY && !bytes.skip(word)) return false;
-    if ((is_boolean || type == INT32) && depth < 2 && id < Header::FIELDS) {
-      (depth ? header.detail : header.page)[id] = is_boolean ? type == YES : i32(unzigzag(word));
+    } else if (!read_scalar(bytes, type, value)) {
+      return false;
+    } else if ((type <= THRIFT_FALSE || type == THRIFT_I32) && depth < 2 &&
+               ids[depth] < Header::FIELDS) {
+      (depth ? header.detail : header.page)[ids[depth]] = i32(value);
     }
   }
   return true;

@@ -117,11 +117,16 @@ def test_each_kind_of_filter_skips(host, tmp_path):
         assert rows == [(value,) for at in kept for value in groups[at]], condition.name
 
 
-def test_string_statistics_of_an_unknown_writer_are_not_used(host, tmp_path):
+def test_string_statistics_in_signed_order_are_not_used(host, tmp_path):
     columns = {"a": STRING}
-    path = write(tmp_path / "f", columns, [[b"a"]])
-    filters = [call("EqualTo", attributes(columns)[0].reference(), literal(STRING, b"b"))]
+    path = write(tmp_path / "f", columns, [[b"low", b"top"]])
+    filters = [call("EqualTo", attributes(columns)[0].reference(), literal(STRING, b"a"))]
     assert run_scan(host, path, columns, filters).rows == []
-    other = tmp_path / "g"
-    other.write_bytes(path.read_bytes().replace(b"parquet-cpp-arrow", b"some-other-writer"))
-    assert run_scan(host, other, columns, filters).rows == [(b"a",)]
+    # Renumbers the footer's fields 5 and 6, after the null count, as the deprecated 1 and 2.
+    data = path.read_bytes()
+    start = len(data) - 8 - pq.read_metadata(path).serialized_size
+    pages, footer = data[:start], data[start:-8]
+    old_footer = footer.replace(b"\x28\x03top", b"\x08\x02\x03top")
+    assert old_footer != footer
+    path.write_bytes(pages + old_footer + len(old_footer).to_bytes(4, "little") + b"PAR1")
+    assert run_scan(host, path, columns, filters).rows == [(b"low",), (b"top",)]

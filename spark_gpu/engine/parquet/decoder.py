@@ -16,15 +16,18 @@ from spark_gpu.device.base import PADDING, Argument, Buffer, Device
 from spark_gpu.engine.any_column import WORD, aligned, download_words, upload_structs
 from spark_gpu.engine.batch import INDEX_WIDTH, Column
 from spark_gpu.engine.columns import MAX_ROWS
-from spark_gpu.engine.parquet.codecs import HOST_CODECS, expand
-from spark_gpu.engine.parquet.footer import Chunk, LeaveToSpark
+from spark_gpu.engine.parquet.codecs import expand
+from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.footer import Chunk, Codec
 from spark_gpu.engine.parquet.rules import Form, Reading
 
-SOURCE = '#include "parquet/pages.h"'
+_SOURCE = '#include "parquet/pages.h"'
 
-_ENCODINGS = frozenset({"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"})
+ENCODINGS = frozenset({0, 2, 3, 4, 8})
+"""PLAIN, PLAIN_DICTIONARY, RLE, BIT_PACKED (named for levels that are absent), RLE_DICTIONARY."""
+
+_DEVICE_CODECS = {Codec.NONE: 0, Codec.SNAPPY: 1}
 _BY_HOST = 2
-_CODECS = {"UNCOMPRESSED": 0, "SNAPPY": 1} | dict.fromkeys(HOST_CODECS, _BY_HOST)
 _PAGE_WORDS = 12
 _OUTCOME_WORDS = 2
 _SCRATCH_BYTES = 256 << 20
@@ -49,7 +52,14 @@ class StoredColumn:
     name: str
     reading: Reading
     chunks: Sequence[Chunk]
-    may_have_nulls: bool
+
+    @property
+    def size(self) -> int:
+        return sum(chunk.size for chunk in self.chunks)
+
+    @property
+    def suits_device(self) -> bool:
+        return all(ENCODINGS.issuperset(chunk.encodings) for chunk in self.chunks)
 
 
 class _Survey(NamedTuple):
@@ -62,10 +72,6 @@ class _Survey(NamedTuple):
     most_rows: int
 
 
-def can_decode(chunk: Chunk) -> bool:
-    return chunk.codec in _CODECS and _ENCODINGS.issuperset(chunk.encodings)
-
-
 def decode(device: Device, descriptor: int, stored: Sequence[StoredColumn]) -> list[Column]:
     """Reads the columns from an open file, in three launches and two downloads."""
     return _Decoder(device, stored).decode(descriptor) if stored else []
@@ -74,7 +80,7 @@ def decode(device: Device, descriptor: int, stored: Sequence[StoredColumn]) -> l
 class _Decoder:
     def __init__(self, device: Device, stored: Sequence[StoredColumn]) -> None:
         self._device = device
-        self._module = device.load(SOURCE)
+        self._module = device.load(_SOURCE)
         self._stored = stored
         self._chunks = [(column, chunk) for column in stored for chunk in column.chunks]
         self._targets: list[tuple[Argument, ...]] = []
@@ -97,7 +103,7 @@ class _Decoder:
         outcomes = device.allocate(count * _OUTCOME_WORDS * WORD)
         blocks = device.blocks_for(count)
         self._module.launch("list_pages", blocks, chunks, targets, count, pages, outcomes)
-        if any(chunk.codec in HOST_CODECS for _, chunk in self._chunks):
+        if any(chunk.codec not in _DEVICE_CODECS for _, chunk in self._chunks):
             self._expand_on_host(contents, pages)
         words = self._decode_pages(chunks, targets, pages, outcomes, surveys)
         self._check(words[::_OUTCOME_WORDS])
@@ -123,7 +129,8 @@ class _Decoder:
         for column, chunk in self._chunks:
             reading = column.reading
             storage = reading.form, reading.stored_width, reading.leaf.optional
-            structs.append((address, chunk.size, chunk.rows, _CODECS[chunk.codec], *storage))
+            codec = _DEVICE_CODECS.get(chunk.codec, _BY_HOST)
+            structs.append((address, chunk.size, chunk.rows, codec, *storage))
             address += chunk.size
         return structs
 
@@ -150,7 +157,8 @@ class _Decoder:
         values = device.allocate(entries * width) if entries else device.filled(width)
         heap = device.allocate(sum(survey.heap_bytes for survey in surveys))
         index = None
-        if stored.may_have_nulls or any(survey.has_dictionary for survey in surveys):
+        may_have_nulls = any(chunk.nulls != 0 for chunk in stored.chunks)
+        if may_have_nulls or any(survey.has_dictionary for survey in surveys):
             index = device.allocate(sum(chunk.rows for chunk in stored.chunks) * INDEX_WIDTH)
         scaling = [*_words(reading.factor), *_words(reading.lowest), *_words(reading.highest)]
         row = value = heap_offset = 0

@@ -2,37 +2,47 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections import defaultdict
+import threading
+from collections import OrderedDict
 from dataclasses import dataclass
-from functools import lru_cache
+from enum import IntEnum
 from itertools import pairwise
-from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
+from spark_gpu.device.base import Device
+from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.schema import Leaf, Schema
+from spark_gpu.engine.parquet.thrift import Struct, Tokens
 from spark_gpu.engine.task import Memo
 
-CACHED_FOOTERS = 64
+_MAGIC = b"PAR1"
+_TAIL_BYTES = 8
+_MAX_FOOTER_BYTES = 32 << 20
+_CACHE_BYTES = 16 << 20
+"""Of footers as they are stored. Parsed, they take about ten times as much."""
+
+# Field ids in the format's parquet.thrift, for FileMetaData, RowGroup, ColumnChunk,
+# ColumnMetaData and Statistics.
+_SCHEMA, _ROW_GROUPS, _PROPERTIES, _WRITER, _COLUMN_ORDERS = 2, 4, 5, 6, 7
+_CHUNKS, _ROWS, _GROUP_SIZE = 1, 3, 6
+_OTHER_FILE, _METADATA, _ENCRYPTION = 1, 3, 8
+_ENCODINGS, _CODEC, _VALUES, _EXPANDED_SIZE, _SIZE = 2, 4, 5, 6, 7
+_FIRST_DATA_PAGE, _DICTIONARY_PAGE, _STATISTICS = 9, 11, 12
+_SIGNED_MAX, _SIGNED_MIN, _NULLS, _MAX, _MIN = 1, 2, 3, 5, 6
+_ORDER_OF_TYPE = 1
 
 
-class LeaveToSpark(Exception):
-    """Only Spark's own reader can say what this data means, or which error it deserves."""
+class Codec(IntEnum):
+    """Those of Parquet's codecs that the worker expands."""
+
+    NONE = 0
+    SNAPPY = 1
+    GZIP = 2
+    ZSTD = 6
+    LZ4_RAW = 7
 
 
-@dataclass(frozen=True, slots=True)
-class Leaf:
-    """A top-level column of primitive values."""
-
-    position: int
-    physical: str
-    length: int
-    """Of a FIXED_LEN_BYTE_ARRAY, else zero."""
-    optional: bool
-    annotation: dict[str, Any]
-    """The logical type, as pyarrow writes it in JSON."""
+_CODECS = {codec.value: codec for codec in Codec}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +51,7 @@ class RowGroup:
     rows: int
     start: int
     size: int
-    metadata: pq.RowGroupMetaData
+    chunk_tokens: list[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,92 +60,131 @@ class Chunk:
 
     start: int
     size: int
-    rows: int
-    codec: str
-    encodings: tuple[str, ...]
     expanded_size: int
+    rows: int
+    codec: Codec
+    encodings: list[int]
+    nulls: int | None
+    extremes: tuple[bytes, bytes] | None
+    """The plain encodings of a lower and an upper bound, in the order of the column's type."""
 
 
 class Footer:
-    def __init__(self, file: pa.NativeFile) -> None:
-        self.metadata = pq.read_metadata(file)
-        self.file_size: int = file.size()
-        self.writer: str = self.metadata.created_by or ""
-        self.properties: dict[bytes, bytes] = self.metadata.metadata or {}
-        groups = (self._row_group(at) for at in range(self.metadata.num_row_groups))
-        self.row_groups = [group for group in groups if group.rows]
+    def __init__(self, device: Device, data: bytes, file_size: int) -> None:
+        self._tokens = Tokens(device, data)
+        self._file_size = file_size
+        self._chunks: dict[tuple[int, int], Chunk] = {}
+        file = Struct(self._tokens)
+        self._column_orders = file.items(_COLUMN_ORDERS)
+        self.schema = Schema(file.structs(_SCHEMA))
+        self.writer = file.binary(_WRITER) or b""
+        self.properties = {pair.binary(1): pair.binary(2) for pair in file.structs(_PROPERTIES)}
+        if not file.has(_ROW_GROUPS):
+            raise LeaveToSpark("its footer lists no row groups")
+        groups = (self._row_group(*each) for each in enumerate(file.structs(_ROW_GROUPS)))
+        self._row_groups = [group for group in groups if group.rows]
         # Spark is handed row groups as a range of bytes, which must then hold no others.
-        if any(a.start + a.size > b.start for a, b in pairwise(self.row_groups)):
+        if any(a.start + a.size > b.start for a, b in pairwise(self._row_groups)):
             raise LeaveToSpark("its row groups overlap or are out of order")
-        self._fields = self._top_level_fields()
-
-    def _row_group(self, position: int) -> RowGroup:
-        group = self.metadata.row_group(position)
-        if group.num_rows < 0 or not 0 < group.num_columns == self.metadata.num_columns:
-            raise LeaveToSpark(f"row group {position} is malformed")
-        first = group.column(0)
-        start = first.data_page_offset
-        if first.has_dictionary_page:
-            start = min(start, first.dictionary_page_offset)
-        size = sum(group.column(at).total_compressed_size for at in range(group.num_columns))
-        if group.num_rows and not (start >= 0 and size > 0 and start + size // 2 < self.file_size):
-            raise LeaveToSpark(f"row group {position} lies outside the file")
-        return RowGroup(position, group.num_rows, start, size, group)
-
-    def _top_level_fields(self) -> dict[str, list[tuple[str, int | None]]]:
-        """By lower-case name: the exact name, and the position unless the field is nested."""
-        fields = defaultdict(list)
-        for position in range(self.metadata.num_columns):
-            column = self.metadata.schema.column(position)
-            if column.path == column.name and not column.max_repetition_level:
-                fields[column.name.lower()].append((column.name, position))
-                continue
-            # A name may hold dots, so any prefix of the path could be the top-level one.
-            parts = column.path.split(".")
-            for count in range(1, len(parts) + 1):
-                name = ".".join(parts[:count])
-                fields[name.lower()].append((name, None))
-        return dict(fields)
-
-    def find(self, name: str, case_sensitive: bool) -> Leaf | None:
-        fields = self._fields.get(name.lower(), ())
-        found = [position for exact, position in fields if exact == name or not case_sensitive]
-        if not found:
-            return None
-        if len(found) > 1 or found[0] is None:
-            raise LeaveToSpark(f"column {name} is nested or appears twice")
-        column = self.metadata.schema.column(found[0])
-        annotation = json.loads(column.logical_type.to_json())
-        optional = column.max_definition_level > 0
-        length = column.length if column.physical_type == "FIXED_LEN_BYTE_ARRAY" else 0
-        return Leaf(found[0], column.physical_type, length, optional, annotation)
-
-    def chunk(self, group: RowGroup, leaf: Leaf) -> Chunk:
-        column = group.metadata.column(leaf.position)
-        start, size = column.data_page_offset, column.total_compressed_size
-        if 0 < (column.dictionary_page_offset or 0) < start:
-            start = column.dictionary_page_offset
-        if not 0 <= start < start + size <= self.file_size or column.num_values != group.rows:
-            raise LeaveToSpark(f"a column chunk of row group {group.position} is malformed")
-        expanded_size = column.total_uncompressed_size
-        return Chunk(start, size, group.rows, column.compression, column.encodings, expanded_size)
 
     def row_groups_in(self, start: int, length: int) -> list[RowGroup]:
         """A row group belongs to the split that holds its middle byte."""
-        return [
-            group
-            for group in self.row_groups
-            if 0 <= group.start + group.size // 2 - start < length
-        ]
+        groups = self._row_groups
+        return [group for group in groups if 0 <= group.start + group.size // 2 - start < length]
+
+    def chunk(self, group: RowGroup, leaf: Leaf) -> Chunk:
+        key = group.position, leaf.position
+        if key not in self._chunks:
+            self._chunks[key] = self._chunk(group, leaf)
+        return self._chunks[key]
+
+    def _row_group(self, position: int, group: Struct) -> RowGroup:
+        rows, chunks = group.required(_ROWS), group.items(_CHUNKS)
+        if rows < 0 or len(chunks) != self.schema.leaves:
+            raise LeaveToSpark(f"row group {position} is malformed")
+        first = self._chunk_metadata(chunks[0])
+        pages = first.required(_FIRST_DATA_PAGE), first.number(_DICTIONARY_PAGE)
+        start = min(page for page in pages if page is not None)
+        size = group.number(_GROUP_SIZE)
+        if size is None:
+            size = sum(self._chunk_metadata(chunk).required(_SIZE) for chunk in chunks)
+        if rows and not (start >= 0 and size > 0 and start + size // 2 < self._file_size):
+            raise LeaveToSpark(f"row group {position} lies outside the file")
+        return RowGroup(position, rows, start, size, chunks)
+
+    def _chunk_metadata(self, token: int) -> Struct:
+        chunk = Struct(self._tokens, token)
+        metadata = chunk.struct(_METADATA)
+        if metadata is None or chunk.struct(_ENCRYPTION) or chunk.binary(_OTHER_FILE):
+            raise LeaveToSpark("a column is encrypted or lies in another file")
+        return metadata
+
+    def _chunk(self, group: RowGroup, leaf: Leaf) -> Chunk:
+        metadata = self._chunk_metadata(group.chunk_tokens[leaf.position])
+        start, size = metadata.required(_FIRST_DATA_PAGE), metadata.required(_SIZE)
+        if 0 < (dictionary := metadata.number(_DICTIONARY_PAGE) or 0) < start:
+            start = dictionary
+        inside = 0 <= start < start + size <= self._file_size
+        if not inside or metadata.required(_VALUES) != group.rows:
+            raise LeaveToSpark(f"a column chunk of row group {group.position} is malformed")
+        if (codec := _CODECS.get(metadata.required(_CODEC))) is None:
+            raise LeaveToSpark("a column uses a codec that only Hadoop has")
+        statistics = metadata.struct(_STATISTICS)
+        nulls = statistics.number(_NULLS) if statistics else None
+        return Chunk(
+            start,
+            size,
+            metadata.required(_EXPANDED_SIZE),
+            group.rows,
+            codec,
+            metadata.numbers(_ENCODINGS),
+            nulls if leaf.optional else 0,
+            self._extremes(statistics, leaf) if statistics else None,
+        )
+
+    def _extremes(self, statistics: Struct, leaf: Leaf) -> tuple[bytes, bytes] | None:
+        orders = self._column_orders[leaf.position : leaf.position + 1]
+        if orders and not Struct(self._tokens, orders[0]).struct(_ORDER_OF_TYPE):
+            return None
+        low, high = statistics.binary(_MIN), statistics.binary(_MAX)
+        # Early writers used other fields, and compared everything as signed, even bytes.
+        is_signed = leaf.physical not in ("BYTES", "FIXED") and leaf.annotation.kind != "unsigned"
+        if low is None and is_signed:
+            low, high = statistics.binary(_SIGNED_MIN), statistics.binary(_SIGNED_MAX)
+        return None if low is None or high is None else (low, high)
 
 
-def footer_of(file: pa.NativeFile, path: str) -> Footer:
+class _Cache:
+    """The footers most recently used."""
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[object, tuple[Memo, int]] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def entry(self, key: object, nbytes: int) -> Memo:
+        with self._lock:
+            if key not in self._entries:
+                while self._entries and self._bytes + nbytes > _CACHE_BYTES:
+                    self._bytes -= self._entries.popitem(last=False)[1][1]
+                self._entries[key] = Memo(), nbytes
+                self._bytes += nbytes
+            self._entries.move_to_end(key)
+            return self._entries[key][0]
+
+
+_cache = _Cache()
+
+
+def footer_of(device: Device, descriptor: int, path: str) -> Footer:
     """Parsed once for all the tasks that read this version of the file."""
-    status = os.fstat(file.fileno())
-    memo = _memo(path, status.st_ino, status.st_size, status.st_mtime_ns)
-    return memo.get(Footer, lambda: Footer(file))
-
-
-@lru_cache(maxsize=CACHED_FOOTERS)
-def _memo(*version: object) -> Memo:
-    return Memo()
+    status = os.fstat(descriptor)
+    end = status.st_size - _TAIL_BYTES
+    tail = os.pread(descriptor, _TAIL_BYTES, max(end, 0))
+    size = int.from_bytes(tail[:4], "little")
+    if tail[4:] != _MAGIC or size > min(end - len(_MAGIC), _MAX_FOOTER_BYTES):
+        raise LeaveToSpark("it does not end in a plain footer of a usual size")
+    version = path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return _cache.entry(version, size).get(
+        Footer, lambda: Footer(device, os.pread(descriptor, size, end - size), status.st_size)
+    )

@@ -3,47 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spark_gpu.device.base import Device
 from spark_gpu.engine.arrow import column_from_arrow
 from spark_gpu.engine.batch import Column
-from spark_gpu.engine.parquet.codecs import HOST_CODECS
-from spark_gpu.engine.parquet.footer import Footer, LeaveToSpark, RowGroup
-from spark_gpu.engine.parquet.rules import Form, Reading
+from spark_gpu.engine.parquet.decoder import ENCODINGS, StoredColumn
+from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.footer import RowGroup
+from spark_gpu.engine.parquet.rules import Form
 from spark_gpu.engine.parquet.statistics import bounds
 
-_CODECS = frozenset({"UNCOMPRESSED", "SNAPPY", *HOST_CODECS})
-_ENCODINGS = frozenset(
-    {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
-    | {"DELTA_BINARY_PACKED", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"}
-)
+# Spark 4.1 reads no other, so BYTE_STREAM_SPLIT is left for Spark to read or refuse.
+_ENCODINGS = ENCODINGS | {5, 6, 7}
 
 
-def decode_with_pyarrow(
-    device: Device,
-    file: pa.NativeFile,
-    footer: Footer,
-    groups: Sequence[RowGroup],
-    reading: Reading,
-) -> Column:
+class LibraryReader:
     """pyarrow knows none of Spark's rules, so the values must be right as they are stored."""
-    for group in groups:
-        chunk = footer.chunk(group, reading.leaf)
-        if chunk.codec not in _CODECS or not _ENCODINGS.issuperset(chunk.encodings):
-            raise LeaveToSpark(f"a column uses {chunk.codec} and {', '.join(chunk.encodings)}")
-        if reading.form not in (Form.COPY, Form.VIEW) and not bounds(footer, group, reading):
-            raise LeaveToSpark(
-                "a delta-encoded column has no statistics to show that it is in range"
-            )
-    reader = pq.ParquetFile(file, metadata=footer.metadata, pre_buffer=False).reader
-    positions = [group.position for group in groups]
-    table = reader.read_row_groups(positions, [reading.leaf.position], use_threads=False)
-    if table.num_rows != sum(group.rows for group in groups):
-        raise LeaveToSpark("a column has fewer values than its row group has rows")
-    try:
-        return column_from_arrow(device, reading.type, table.column(0).combine_chunks())
-    except TypeError as mismatch:
-        raise LeaveToSpark(str(mismatch)) from None
+
+    def __init__(self, device: Device, file: object) -> None:
+        self._device = device
+        self._file = file
+
+    @cached_property
+    def _reader(self) -> pq.ParquetReader:
+        return pq.ParquetFile(self._file, pre_buffer=False).reader
+
+    def decode(self, stored: StoredColumn, groups: Sequence[RowGroup]) -> Column:
+        reading = stored.reading
+        for chunk in stored.chunks:
+            if not _ENCODINGS.issuperset(chunk.encodings):
+                raise LeaveToSpark(f"column {stored.name} has an unusual encoding")
+            if reading.form not in (Form.COPY, Form.VIEW) and not bounds(chunk, reading):
+                raise LeaveToSpark(f"no statistics show that column {stored.name} is in range")
+        positions = [group.position for group in groups]
+        table = self._reader.read_row_groups(positions, [reading.leaf.position], use_threads=False)
+        if table.num_rows != sum(group.rows for group in groups):
+            raise LeaveToSpark(f"column {stored.name} has fewer values than rows")
+        try:
+            return column_from_arrow(self._device, reading.type, table.column(0).combine_chunks())
+        except TypeError as mismatch:
+            raise LeaveToSpark(str(mismatch)) from None

@@ -11,17 +11,18 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from spark_gpu.engine.parquet.footer import Footer, Leaf, LeaveToSpark
+from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.footer import Footer
+from spark_gpu.engine.parquet.schema import Leaf
 from spark_gpu.plan.types import INTEGRAL, DataType
 
 MICROS_PER_DAY = 86_400_000_000
-MICROS_PER_UNIT = {"microseconds": 1, "milliseconds": 1000}
+MICROS_PER_UNIT = {"micros": 1, "millis": 1000}
 # From these on, the hybrid calendar of Spark 2 agrees with today's: 1582-10-15 and 1900-01-01.
 FIRST_MODERN_DAY = -141_427
 FIRST_MODERN_MICRO = -2_208_988_800_000_000
 
 _WIDTHS = {"BOOLEAN": 0, "INT32": 4, "INT64": 8, "INT96": 12, "FLOAT": 4, "DOUBLE": 8}
-_TEXT = frozenset({"None", "String", "Enum", "JSON", "BSON"})
 
 
 class Form(IntEnum):
@@ -50,7 +51,6 @@ class Reading:
     lowest: int = 0
     highest: int = 0
     """The stored integers that need nothing more than scaling."""
-    needs_modern_dates: bool = False
 
     @property
     def stored_width(self) -> int:
@@ -68,17 +68,17 @@ def reading_of(leaf: Leaf, target: DataType, footer: Footer, options: Mapping[st
     else:
         reading = _other(leaf, target)
     if reading is None:
-        stored = f"{leaf.physical} ({leaf.annotation['Type']})"
+        stored = f"{leaf.physical} ({leaf.annotation.kind})"
         raise LeaveToSpark(f"a column of {stored} is read as {target}")
     return reading
 
 
 def _integer_form(leaf: Leaf) -> Form | None:
     """For a column of plain integers, how to read them."""
-    if leaf.physical not in ("INT32", "INT64") or leaf.annotation["Type"] not in ("None", "Int"):
+    kind = leaf.annotation.kind
+    if leaf.physical not in ("INT32", "INT64") or kind not in ("none", "signed", "unsigned"):
         return None
-    fills_word = leaf.annotation.get("bitWidth") == 8 * _WIDTHS[leaf.physical]
-    return Form.UNSIGNED if fills_word and not leaf.annotation["isSigned"] else Form.SIGNED
+    return Form.UNSIGNED if kind == "unsigned" and leaf.annotation.size >= 32 else Form.SIGNED
 
 
 def _integral(leaf: Leaf, target: DataType) -> Reading | None:
@@ -93,17 +93,15 @@ def _integral(leaf: Leaf, target: DataType) -> Reading | None:
 def _decimal(leaf: Leaf, target: DataType) -> Reading | None:
     annotation = leaf.annotation
     form = _integer_form(leaf)
-    if annotation["Type"] == "Decimal":
+    if annotation.kind == "decimal":
         form = Form.SIGNED if leaf.physical in ("INT32", "INT64") else Form.BIG_ENDIAN_BYTES
-        precision, scale = annotation["precision"], annotation["scale"]
+        precision, scale = annotation.size, annotation.scale
         # Spark's sign extension into a long is right only for these lengths.
         if leaf.length > 8 and leaf.length != 16 and not target.is_wide_decimal:
             return None
-        if leaf.length > 16:
-            return None
     elif form is Form.UNSIGNED and leaf.physical == "INT64":
         return _scaled(leaf, target, form) if (target.precision, target.scale) == (20, 0) else None
-    elif form is not None and annotation.get("isSigned", True):
+    elif form is not None and annotation.kind != "unsigned":
         precision, scale = (10 if leaf.physical == "INT32" else 20), 0
     else:
         return None
@@ -121,12 +119,11 @@ def _datetime(
         hybrid = _may_be_hybrid(footer, b"3.1.0", b"legacyINT96", options["int96_rebase"])
         return _scaled(leaf, target, Form.JULIAN, 1, FIRST_MODERN_MICRO if hybrid else None)
     hybrid = _may_be_hybrid(footer, b"3.0.0", b"legacyDateTime", options["datetime_rebase"])
-    if leaf.annotation["Type"] == "Date" and target.kind != "timestamp":
+    if leaf.annotation.kind == "date" and target.kind != "timestamp":
         factor = 1 if target.kind == "date" else MICROS_PER_DAY
         return _scaled(leaf, target, Form.SIGNED, factor, FIRST_MODERN_DAY if hybrid else None)
-    if leaf.annotation["Type"] == "Timestamp" and target.kind != "date":
-        if not (factor := MICROS_PER_UNIT.get(leaf.annotation["timeUnit"], 0)):
-            return None
+    if leaf.annotation.kind in MICROS_PER_UNIT and target.kind != "date":
+        factor = MICROS_PER_UNIT[leaf.annotation.kind]
         first = FIRST_MODERN_MICRO // factor if hybrid and target.kind == "timestamp" else None
         return _scaled(leaf, target, Form.SIGNED, factor, first)
     return None
@@ -142,7 +139,6 @@ def _may_be_hybrid(footer: Footer, since: bytes, marker: bytes, mode: str) -> bo
 
 
 def _other(leaf: Leaf, target: DataType) -> Reading | None:
-    annotation = leaf.annotation["Type"]
     match leaf.physical, target.kind:
         case "BOOLEAN", "boolean":
             form = Form.BITS
@@ -152,9 +148,9 @@ def _other(leaf: Leaf, target: DataType) -> Reading | None:
             form = Form.FLOAT_TO_DOUBLE
         case "INT32", "double" if _integer_form(leaf) is Form.SIGNED:
             form = Form.INT_TO_DOUBLE
-        case "BYTE_ARRAY", "string" | "binary" if annotation in _TEXT:
-            form = Form.VIEW
-        case "FIXED_LEN_BYTE_ARRAY", "binary" if annotation == "None":
+        case ("BYTES", "string" | "binary") | ("FIXED", "binary") if (
+            leaf.annotation.kind != "decimal"
+        ):
             form = Form.VIEW
         case _:
             return None
@@ -174,4 +170,4 @@ def _scaled(
         if same_width and factor == 1 and first_modern is None:
             form = Form.COPY
     lowest = -(-lowest // factor) if first_modern is None else first_modern
-    return Reading(leaf, target, form, factor, lowest, highest // factor, first_modern is not None)
+    return Reading(leaf, target, form, factor, lowest, highest // factor)

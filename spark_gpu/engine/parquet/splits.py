@@ -11,11 +11,12 @@ import pyarrow as pa
 from spark_gpu.engine.arrow import from_arrow
 from spark_gpu.engine.batch import Batch, Column
 from spark_gpu.engine.columns import constant_column
-from spark_gpu.engine.parquet.decoder import StoredColumn, can_decode, decode
-from spark_gpu.engine.parquet.footer import LeaveToSpark, RowGroup, footer_of
-from spark_gpu.engine.parquet.library import decode_with_pyarrow
+from spark_gpu.engine.parquet.decoder import StoredColumn, decode
+from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.footer import RowGroup, footer_of
+from spark_gpu.engine.parquet.library import LibraryReader
 from spark_gpu.engine.parquet.rules import Reading, reading_of
-from spark_gpu.engine.parquet.statistics import Statistics, null_count
+from spark_gpu.engine.parquet.statistics import Statistics
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.expression import Attribute, Expression
 from spark_gpu.plan.operators import Scan
@@ -59,7 +60,8 @@ class _SplitReader:
         with pa.OSFile(split["path"]) as self._file:
             if self._file.size() != split["size"]:
                 raise LeaveToSpark("its size has changed since it was listed")
-            self._footer = footer_of(self._file, split["path"])
+            self._footer = footer_of(self._device, self._file.fileno(), split["path"])
+            self._library = LibraryReader(self._device, self._file)
             self._match_columns()
             groups = self._footer.row_groups_in(split["start"], split["length"])
             if groups:
@@ -74,7 +76,7 @@ class _SplitReader:
         options, output = self._op.options, self._op.output
         columns = options["columns"]
         for attribute, column in zip(output, columns, strict=False):
-            if leaf := self._footer.find(column["name"], options["case_sensitive"]):
+            if leaf := self._footer.schema.find(column["name"], options["case_sensitive"]):
                 self._readings[attribute.id] = reading_of(
                     leaf, attribute.type, self._footer, options
                 )
@@ -117,16 +119,15 @@ class _SplitReader:
                 continue
             reading = self._readings[attribute.id]
             chunks = [self._footer.chunk(group, reading.leaf) for group in groups]
-            if all(map(can_decode, chunks)):
-                may_have_nulls = any(null_count(group, reading) != 0 for group in groups)
-                stored[attribute.id] = StoredColumn(attribute.name, reading, chunks, may_have_nulls)
+            column = StoredColumn(attribute.name, reading, chunks)
+            if column.suits_device:
+                stored[attribute.id] = column
             else:
-                source = self._file, self._footer, groups
-                columns[attribute.id] = decode_with_pyarrow(self._device, *source, reading)
-                self._metrics["pyarrowBytes"] += sum(chunk.size for chunk in chunks)
+                columns[attribute.id] = self._library.decode(column, groups)
+                self._metrics["pyarrowBytes"] += column.size
         decoded = decode(self._device, self._file.fileno(), list(stored.values()))
         columns.update(zip(stored, decoded, strict=True))
-        self._metrics["deviceBytes"] += sum(c.size for each in stored.values() for c in each.chunks)
+        self._metrics["deviceBytes"] += sum(column.size for column in stored.values())
         return Batch(rows, tuple(columns[attribute.id] for attribute in self._op.output))
 
     def _constant(self, attribute: Attribute, rows: int) -> Column:

@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 import base64
-import re
 import struct
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from spark_gpu.engine.parquet.footer import Footer, RowGroup
+from spark_gpu.engine.parquet.footer import Chunk, Footer, RowGroup
 from spark_gpu.engine.parquet.rules import Form, Reading
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import FLOATING, DataType
-
-# Early writers compared bytes and unsigned integers as if they were signed.
-_ORDERS_UNSIGNED_VALUES = re.compile(
-    r"parquet-mr version (1\.[1-9]\d|[2-9])|parquet-cpp-arrow version ([4-9]|\d\d)"
-    r"|parquet-rs version ([5-9]\d|\d{3})|DuckDB version"
-)
 
 _Test = Callable[[Any, Any, Any], bool]
 _MAY_HOLD: dict[str, _Test] = {
@@ -37,40 +30,37 @@ _MIRRORED = {
 }
 
 
-def null_count(group: RowGroup, reading: Reading) -> int | None:
-    if not reading.leaf.optional:
-        return 0
-    statistics = group.metadata.column(reading.leaf.position).statistics
-    if statistics is None or not statistics.has_null_count:
-        return None
-    count: int = statistics.null_count
-    return count
-
-
-def bounds(footer: Footer, group: RowGroup, reading: Reading) -> tuple[Any, Any] | None:
+def bounds(chunk: Chunk, reading: Reading) -> tuple[Any, Any] | None:
     """Two values, in the unit of the output type, that enclose every value but null and NaN."""
-    if reading.form is Form.JULIAN:
+    form, extremes = reading.form, chunk.extremes
+    if extremes is None or form is Form.JULIAN:
         return None
-    if reading.form in (Form.VIEW, Form.BIG_ENDIAN_BYTES, Form.UNSIGNED):
-        if not _ORDERS_UNSIGNED_VALUES.match(footer.writer):
-            return None
-        if reading.form is Form.BIG_ENDIAN_BYTES and not reading.stored_width:
-            return None  # Writers have disagreed on how to order numbers of different lengths.
-    statistics = group.metadata.column(reading.leaf.position).statistics
-    if statistics is None or not statistics.has_min_max:
+    # Writers have also disagreed on how to order decimals of different lengths.
+    width = 1 if form is Form.BITS else reading.stored_width
+    if form is not Form.VIEW and not (width and len(extremes[0]) == len(extremes[1]) == width):
         return None
-    low, high = statistics.min_raw, statistics.max_raw
-    if reading.form is Form.BIG_ENDIAN_BYTES:
-        low, high = (int.from_bytes(value, signed=True) for value in (low, high))
-    elif reading.form is Form.UNSIGNED:
-        low, high = (value % 256**reading.stored_width for value in (low, high))
+    low, high = (_stored_value(raw, reading) for raw in extremes)
     if not low <= high:  # Also when either is NaN.
         return None
-    if reading.form in (Form.SIGNED, Form.UNSIGNED, Form.BIG_ENDIAN_BYTES):
+    if form in (Form.SIGNED, Form.UNSIGNED, Form.BIG_ENDIAN_BYTES):
         if low < reading.lowest or high > reading.highest:
             return None  # Spark would change some of these values.
         return low * reading.factor, high * reading.factor
     return low, high
+
+
+def _stored_value(raw: bytes, reading: Reading) -> Any:
+    if reading.form is Form.VIEW:
+        return raw
+    if reading.leaf.physical in ("FLOAT", "DOUBLE"):
+        return _float(raw)
+    if reading.form is Form.BIG_ENDIAN_BYTES:
+        return int.from_bytes(raw, "big", signed=True)
+    return int.from_bytes(raw, "little", signed=reading.form is not Form.UNSIGNED)
+
+
+def _float(raw: bytes) -> Any:
+    return struct.unpack("<f" if len(raw) == 4 else "<d", raw)[0]
 
 
 class Statistics:
@@ -94,9 +84,9 @@ class Statistics:
             return True
         reading = self._readings[column_id]
         if name == "IsNull":
-            return null_count(self._group, reading) != 0
+            return self._footer.chunk(self._group, reading.leaf).nulls != 0
         if name == "IsNotNull":
-            return null_count(self._group, reading) != self._group.rows
+            return self._footer.chunk(self._group, reading.leaf).nulls != self._group.rows
         if name == "InSet":
             return self._may_compare(reading, "EqualTo", condition.fields["values"])
         test = "EqualTo" if name == "In" else name
@@ -111,7 +101,12 @@ class Statistics:
             test.startswith("Greater") or any(value != value for value in values)
         ):
             return True
-        found = bounds(self._footer, self._group, reading)
+        # Before version 4, Arrow's writer misordered decimals that it stored as bytes.
+        if reading.form is Form.BIG_ENDIAN_BYTES and self._footer.writer.startswith(
+            b"parquet-cpp "
+        ):
+            return True
+        found = bounds(self._footer.chunk(self._group, reading.leaf), reading)
         return found is None or any(_MAY_HOLD[test](*found, value) for value in values)
 
 
@@ -119,6 +114,5 @@ def _decoded(literal: Any, type: DataType) -> Any:
     if type.is_view:
         return base64.b64decode(literal)
     if type.kind in FLOATING:
-        raw = literal.to_bytes(type.width, "little", signed=True)
-        return struct.unpack("<f" if type.kind == "float" else "<d", raw)[0]
+        return _float(literal.to_bytes(type.width, "little", signed=True))
     return literal

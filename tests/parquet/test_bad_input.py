@@ -1,0 +1,110 @@
+"""A damaged file goes back to Spark or decodes within its bounds, and never crashes the worker.
+
+SPARK_GPU_MUTATIONS sets the number of damaged files, for a longer run.
+"""
+
+import os
+from random import Random
+
+import pyarrow.parquet as pq
+import pytest
+
+from spark_gpu.device import open_device
+from spark_gpu.plan.types import LONG, STRING
+from tests.support.parquet import random_file, run_scan, split_of, write
+from tests.support.sanitizers import sanitized_device
+from tests.support.tables import exact
+
+MUTATIONS = int(os.environ.get("SPARK_GPU_MUTATIONS", 200))
+
+
+def mutated(random, data, start, end):
+    """Headers and levels lie near the start of a range, so changes favour it."""
+    changed = bytearray(data)
+    for _ in range(random.choice([1, 1, 2, 4])):
+        at = start + random.randrange(min(end - start, random.choice([24, 100, end])))
+        changed[at] = random.choice(
+            [0, 0xFF, 0x7F, random.randrange(256), changed[at] ^ 1 << at % 8]
+        )
+    return changed
+
+
+def scan_mutations(device, tmp_path, count, choose_range):
+    """The share of the damaged files that went back to Spark."""
+    random, handed_back = Random(device.name), 0
+    for number in range(count):
+        if number % 20 == 0:
+            source = tmp_path / "source"
+            columns, _ = random_file(
+                random, source, 150, ("snappy", "snappy", "none", "none", "zstd")
+            )
+            metadata, data = pq.read_metadata(source), source.read_bytes()
+        names, start, end = choose_range(random, metadata, len(data))
+        path = tmp_path / f"{number}.parquet"
+        path.write_bytes(mutated(random, data, start, end))
+        # Copying the rows to the host follows every index and view that was made.
+        result = run_scan(device, path, {name: columns[name] for name in names})
+        handed_back += len(result.handed_back)
+        path.unlink()
+    return handed_back / count
+
+
+def a_chunk(random, metadata, size):
+    group = metadata.row_group(random.randrange(metadata.num_row_groups))
+    chunk = group.column(random.randrange(group.num_columns))
+    start = chunk.dictionary_page_offset or chunk.data_page_offset
+    return [chunk.path_in_schema], start, start + chunk.total_compressed_size
+
+
+def the_footer(random, metadata, size):
+    start = size - 8 - metadata.serialized_size
+    return metadata.schema.names, random.randrange(start, size - 8), size
+
+
+def test_damaged_pages_under_address_sanitizer(tmp_path):
+    assert 0.2 < scan_mutations(sanitized_device("address"), tmp_path, MUTATIONS, a_chunk) < 1
+
+
+def test_damaged_pages_on_host(tmp_path):
+    assert 0.2 < scan_mutations(open_device("host"), tmp_path, 5 * MUTATIONS, a_chunk) < 1
+
+
+def test_damaged_footers(tmp_path):
+    assert 0.2 < scan_mutations(open_device("host"), tmp_path, 5 * MUTATIONS, the_footer) < 1
+
+
+def test_lanes_do_not_race(tmp_path):
+    for seed in range(4):
+        columns, rows = random_file(Random(seed), tmp_path / str(seed), 200, ("snappy",))
+        result = run_scan(sanitized_device("thread"), tmp_path / str(seed), columns)
+        assert exact(result.rows) == exact(rows)
+
+
+@pytest.mark.parametrize("damage", ["missing", "empty", "truncated", "grown"])
+def test_an_unreadable_file_goes_back_whole(device, tmp_path, damage):
+    path = write(tmp_path / "f", {"a": LONG}, [[1, 2]])
+    data, listed = path.read_bytes(), split_of(path)
+    path.unlink()
+    if damage != "missing":
+        path.write_bytes({"empty": b"", "truncated": data[:-5], "grown": data + data}[damage])
+    split = listed if damage in ("missing", "grown") else split_of(path)
+    good = write(tmp_path / "g", {"a": LONG}, [[3]])
+    result = run_scan(device, [split, split_of(good)], {"a": LONG})
+    assert result.handed_back == [(0, 0, split["length"])]
+    assert result.rows == [(3,)]
+
+
+@pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "gzip", "lz4"])
+def test_an_absurd_page_size_is_refused_before_allocating(device, tmp_path, monkeypatch, codec):
+    values = [Random(0).randbytes(1 << 20)]
+    options = {"compression": codec, "use_dictionary": False, "write_statistics": False}
+    path = write(tmp_path / "f", {"a": STRING}, [values], data_page_version="1.0", **options)
+    data = bytearray(path.read_bytes())
+    # The first header starts with its type, then its expanded size in a varint of four bytes.
+    assert data[4:7] == b"\x15\x00\x15" and data[9] >= 0x80 > data[10]
+    data[10] = 0x7F
+    path.write_bytes(data)
+    sizes, allocate = [], device.allocate
+    monkeypatch.setattr(device, "allocate", lambda size: sizes.append(size) or allocate(size))
+    assert run_scan(device, path, {"a": STRING}).handed_back
+    assert max(sizes) < len(data)
