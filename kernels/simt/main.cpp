@@ -6,7 +6,7 @@
 #include <sys/time.h>
 #include "simt/scheduler.h"
 
-constexpr int SECONDS_FOR_A_KERNEL = 60;
+constexpr int SECONDS_FOR_A_KERNEL = SIMT_SECONDS;
 
 // Followed by the library's path, the kernel's name, the arguments and the allocations.
 struct Request {

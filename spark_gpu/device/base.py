@@ -48,7 +48,7 @@ class Device(ABC):
     block_size: int
     """`BLOCK` in the kernels: the lanes that share memory and barriers."""
     max_blocks: int
-    """Enough blocks to fill the device. Kernels loop, so more are never needed."""
+    """Enough blocks to fill the device. Kernels loop, so no launch may ask for more."""
     batch_rows: int
     """The size of batch that suits the device."""
 
@@ -94,4 +94,8 @@ class Device(ABC):
 
     @abstractmethod
     def synchronize(self) -> None:
-        """Waits for this thread's work, so that other threads may use what it wrote."""
+        """Waits for this thread's work, so that other threads may use what it wrote.
+
+        A thread that has used another's buffer also waits before it lets go of it, since a GPU
+        hands freed memory straight back to the thread that allocated it.
+        """

@@ -26,6 +26,7 @@ from spark_gpu.device.simt_memory import CAPACITY, POISON, SimtMemory
 from spark_gpu.device.source import inline_includes
 
 _BLOCK = 128
+_SECONDS_FOR_A_KERNEL = 60
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ class SimtDevice(CompilingDevice):
     def _start_process(self) -> _KernelProcess:
         text = inline_includes('#include "simt/main.cpp"', "simt")
         flags = ["-O2", f"-DSIMT_BLOCK={_BLOCK}", f"-DSIMT_POISON={POISON}"]
+        flags += [f"-DSIMT_SECONDS={_SECONDS_FOR_A_KERNEL}"]
         # Fibers switch stacks behind the back of a shadow stack. Kernels link to our symbols.
         flags += ["-fcf-protection=none", "-rdynamic", *self._checks.runtime_flags, "-ldl"]
         program = self._compiler.program(text, flags)

@@ -69,3 +69,6 @@ KERNEL(divide, Args) {
 KERNEL(shift, Args) {
   if (lane_id() == 0) *args.data = u64(7) << args.number;
 }
+KERNEL(wait_for_ever, Args) {
+  while (!atomic_load(args.flag)) continue;
+}

@@ -13,6 +13,7 @@ import pytest
 from spark_gpu.device import CompileError, DeviceError, compile_for, open_device
 from spark_gpu.device.cache import KernelCache
 from spark_gpu.device.gpu_compiler import Hiprtc, Nvrtc
+from tests.support import vendors
 from tests.support.vendors import TARGETS, require_compiler
 
 ROOT = Path(__file__).parents[2]
@@ -115,3 +116,16 @@ def test_amd(device): device.load('#ifdef __HIP__\n#error not on AMD\n#endif')
         "ERROR test_sample.py::test_amd[host]",
     ]
     assert result.returncode == 1
+
+
+@pytest.mark.parametrize(("ci", "outcome"), [("", pytest.skip), ("true", pytest.fail)])
+def test_missing_gpu_compiler_is_a_skip_but_a_failure_in_ci(monkeypatch, ci, outcome):
+    check = vendors.VendorCheck()
+    check.watch(lambda device, source: None)(None, SOURCE)
+    with monkeypatch.context() as patch:
+        patch.setenv("CI", ci)
+        patch.setattr(vendors, "why_missing", lambda target: f"nothing for {target}")
+        assert check.compile_new_sources() == [f"nothing for {each}" for each in TARGETS if ci]
+        with pytest.raises((pytest.skip.Exception, pytest.fail.Exception), match="sm_90") as raised:
+            require_compiler("sm_90")
+    assert raised.type is outcome.Exception

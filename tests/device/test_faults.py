@@ -80,6 +80,12 @@ def test_mistake_raises_and_the_device_survives(simt, kernel, right, wrong, mess
     assert simt.download(earlier) == b"kept"
 
 
+def test_endless_kernel_is_stopped(monkeypatch):
+    monkeypatch.setattr("spark_gpu.device.simt._SECONDS_FOR_A_KERNEL", 1)
+    with pytest.raises(KernelError, match="wait_for_ever failed: no end after 1 seconds"):
+        run(open_device("simt32"), "wait_for_ever")
+
+
 def test_host_and_device_cannot_see_each_other(simt):
     on_host, on_device = np.zeros(1, np.int64), simt.filled(8)
     with pytest.raises(KernelError, match="not device memory"):
@@ -119,5 +125,5 @@ def race(device):
 
 
 def test_run_sanitized_finds_a_function_by_name():
-    with pytest.raises(KernelError, match="data race"):
+    with pytest.raises(KernelError, match=r"(?s)data race.*add_plainly.*source:\d+"):
         run_sanitized("thread", "tests.device.test_faults:race")

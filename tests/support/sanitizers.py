@@ -10,10 +10,13 @@ from spark_gpu.device.cache import KernelCache
 from spark_gpu.device.simt import Checks, SimtDevice
 from tests.support.vendors import in_ci
 
+# Reports need line numbers. Instrumentation makes GCC warn falsely, and plain builds still warn.
+REPORTING = ("-g1", "-w")
+
 SANITIZERS = {
     # ASan and UBSan. ASan knows the bounds of each allocation and of each shared variable.
     "address": Checks(
-        kernel_flags=("-g1", "-fsanitize=address,undefined,float-cast-overflow"),
+        kernel_flags=(*REPORTING, "-fsanitize=address,undefined,float-cast-overflow"),
         runtime_flags=("-DSIMT_ADDRESS_SANITIZER", "-Wl,--no-as-needed", "-lasan", "-lubsan"),
         environment={
             "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:print_legend=0"
@@ -23,7 +26,7 @@ SANITIZERS = {
     ),
     # To TSan each lane is a thread, and the blocks run at the same time.
     "thread": Checks(
-        kernel_flags=("-g1", "-fsanitize=thread"),
+        kernel_flags=(*REPORTING, "-fsanitize=thread"),
         runtime_flags=("-DSIMT_THREAD_SANITIZER", "-Wl,--no-as-needed", "-ltsan"),
         environment={"TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0"},
     ),
@@ -42,4 +45,6 @@ def run_sanitized(sanitizer, function, wave=32):
     """Calls a function, or one named as "module:function", with a sanitized device."""
     if isinstance(function, str):
         function = pkgutil.resolve_name(function)
-    return function(sanitized_device(sanitizer, wave))
+    device = sanitized_device(sanitizer, wave)
+    device.schedule.seed(0)
+    return function(device)
