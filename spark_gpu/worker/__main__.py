@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from typing import Any
 
 import spark_gpu
@@ -31,7 +32,7 @@ def main() -> None:
 
             greeting |= serve(Options(**options))
     except BaseException:
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        traceback.print_exc()
         os._exit(1)
     print(f"\nspark-gpu greeting: {json.dumps(greeting)}", flush=True)
     # Once the main thread ends, Python refuses to start the threads that serve tasks.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 
@@ -19,10 +19,13 @@ Reply = dict[str, Any]
 
 
 def replies(
-    results: Iterator[pa.RecordBatch | Buffer], fragment: Fragment, task: Task, segment: Segment
+    results: Generator[pa.RecordBatch | Buffer, None, None],
+    fragment: Fragment,
+    task: Task,
+    segment: Segment,
 ) -> Generator[Reply, None, None]:
     try:
-        with closing(cast(Generator[Any, None, None], results)):
+        with closing(results):
             for result in results:
                 if isinstance(result, Buffer):
                     segment.reserve(result.nbytes)

@@ -88,9 +88,10 @@ class Service:
 
     @_remote
     def release(self, keys: str) -> Reply:
+        before = len(self._broadcasts)
         for key in json.loads(keys):
             self._broadcasts.release(key)
-        return {"held": len(self._broadcasts)}
+        return {"freed": before - len(self._broadcasts), "held": len(self._broadcasts)}
 
     def _advance(self) -> Reply:
         assert self._connection.run is not None

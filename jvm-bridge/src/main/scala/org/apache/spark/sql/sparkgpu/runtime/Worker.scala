@@ -16,7 +16,7 @@ private[runtime] final class Worker(conf: SparkConf, withDevice: Boolean) extend
   private var launch = launchInBackground()
   private var stopped = false
 
-  val broadcasts = new HeldBroadcasts(keys => withChannel(_.call("release", Json.write(keys))))
+  val broadcasts = new HeldBroadcasts(release)
 
   /** Waits for the first start, and throws if it failed. */
   def awaitReady(): Unit = synchronized(launched)
@@ -52,6 +52,11 @@ private[runtime] final class Worker(conf: SparkConf, withDevice: Boolean) extend
     stopped = true
     while (!idle.isEmpty) idle.removeFirst()._1.close()
     Try(launched).foreach(_.stop())
+  }
+
+  private def release(keys: Seq[Long]): Unit = {
+    val reply = withChannel(_.call("release", Json.write(keys)))
+    logInfo(s"Freed ${reply.get("freed")} broadcasts on the device, ${reply.get("held")} remain")
   }
 
   private def livingProcess: WorkerProcess = {

@@ -1,0 +1,56 @@
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+import spark_gpu
+from tests.worker.bridge import Bridge, WorkerProcess
+
+
+@pytest.fixture(scope="module")
+def planning_worker(tmp_path_factory):
+    with WorkerProcess(tmp_path_factory.mktemp("local"), device=None) as worker:
+        yield worker
+
+
+def test_a_wrong_token_is_refused(planning_worker):
+    with closing(Bridge(planning_worker, token="another")) as bridge:
+        assert not bridge.authenticated
+        with pytest.raises(ConnectionError):
+            bridge.call("stop")
+
+
+def test_a_call_without_a_token_is_refused_and_the_worker_serves_on(planning_worker):
+    with closing(Bridge(planning_worker, token=None)) as bridge, pytest.raises(ConnectionError):
+        bridge.call("stop")
+    with closing(Bridge(planning_worker)) as bridge:
+        assert bridge.call("stop") == {"metrics": {}}
+
+
+def test_a_worker_that_only_plans_has_no_device(planning_worker):
+    assert "device" not in planning_worker.greeting
+    with closing(Bridge(planning_worker)) as bridge:
+        assert "no device" in bridge.call("start", "key", 0, "[]", "")["error"]
+
+
+def test_the_worker_exits_when_its_input_ends(tmp_path):
+    with WorkerProcess(tmp_path) as worker, closing(Bridge(worker)) as bridge:
+        bridge.write(0, b"a segment in use")
+        worker.process.stdin.close()
+        assert worker.process.wait(timeout=30) == 0
+
+
+def test_a_jar_of_another_version_learns_the_version_and_nothing_else(tmp_path):
+    with WorkerProcess(tmp_path, version="0.0", option_of_that_version=1) as worker:
+        assert worker.greeting == {"version": spark_gpu.__version__}
+
+
+def test_a_device_that_cannot_open_is_named(tmp_path):
+    with WorkerProcess(tmp_path, device="abacus") as worker:
+        assert worker.greeting["error"].startswith("spark.gpu.device is 'abacus': ")
+
+
+def test_the_worker_imports_no_pyspark():
+    code = "import sys, spark_gpu.worker.server; sys.exit('pyspark' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
