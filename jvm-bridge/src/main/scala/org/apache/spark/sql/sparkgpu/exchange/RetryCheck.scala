@@ -34,7 +34,7 @@ private[exchange] object RetryCheck {
   def apply(shuffle: GpuShuffleExchangeExec, blocks: RDD[_]): RetryCheck = shuffle.child match {
     case _ if shuffle.outputPartitioning.numPartitions == 1 => Unchecked
     case _ if rowsMayMove(shuffle, blocks.outputDeterministicLevel) => SameBytes
-    case aggregate: GpuAggregateExec if aggregate.partial => Unchecked
+    case aggregate: GpuHashAggregateExec if aggregate.partial => Unchecked
     case _ if shuffle.conf.getConfString(GuardSetting).toBoolean => SameRowCounts
     case _ => Unchecked
   }
@@ -63,7 +63,7 @@ private[exchange] object RetryCheck {
           case (input, output) if below.contains(input) => output
         })
       case _ if picksRows(plan) || !plan.expressions.forall(_.deterministic) => plan.outputSet
-      case gpu: GpuAggregateExec if gpu.calls.exists(dependsOnOrder) => computed(gpu.keys)
+      case gpu: GpuHashAggregateExec if gpu.calls.exists(dependsOnOrder) => computed(gpu.keys)
       case spark: BaseAggregateExec if spark.aggregateExpressions.exists(dependsOnOrder) =>
         computed(spark.groupingExpressions)
       case _ if plan.expressions.exists(reads(below)) => plan.outputSet -- plan.inputSet

@@ -16,7 +16,7 @@ trait Converter {
 
 object Converter {
   private val All: Seq[Converter] = Seq(
-    GpuAggregateExec,
+    GpuHashAggregateExec,
     GpuBroadcastExchangeExec,
     GpuCoalesceExec,
     GpuFilterExec,

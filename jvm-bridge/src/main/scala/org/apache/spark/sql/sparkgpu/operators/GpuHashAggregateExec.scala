@@ -17,7 +17,7 @@ import org.json4s._
  * @param partial
  *   whether a later aggregate merges this one's rows
  */
-case class GpuAggregateExec(
+case class GpuHashAggregateExec(
     keys: Seq[NamedExpression],
     calls: Seq[AggregateExpression],
     callResults: Seq[Attribute],
@@ -28,7 +28,7 @@ case class GpuAggregateExec(
     extends UnaryExecNode
     with GpuExec
     with HasLayout {
-  import GpuAggregateExec._
+  import GpuHashAggregateExec._
 
   override def output: Seq[Attribute] = results.map(_.toAttribute)
 
@@ -78,7 +78,7 @@ case class GpuAggregateExec(
     copy(child = newChild)
 }
 
-object GpuAggregateExec extends Converter {
+object GpuHashAggregateExec extends Converter {
   override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case hash: HashAggregateExec => replace(hash)
     case hash: ObjectHashAggregateExec => replace(hash)
@@ -91,7 +91,7 @@ object GpuAggregateExec extends Converter {
       case Some(function) => Left(s"${function.prettyName} is not supported")
       case None =>
         Right(
-          GpuAggregateExec(
+          GpuHashAggregateExec(
             node.groupingExpressions,
             calls,
             node.aggregateAttributes,
