@@ -32,7 +32,7 @@ def build_jar(source: Path | None = None, *, strict: bool = False) -> Path:
     source = source or resource("jvm-bridge") / "src"
     jars = spark_jars()
     version = spark_version(jars)
-    files = source_files(source, version)
+    files = {file: file.read_bytes() for file in source_files(source, version)}
     options = _OPTIONS + (_STRICT_OPTIONS if strict else ())
     # The worker must be of this version, and this interpreter is known to have it.
     stamp = f"{spark_gpu.__version__}\n{sys.executable}\n"
@@ -40,8 +40,8 @@ def build_jar(source: Path | None = None, *, strict: bool = False) -> Path:
     digest = hashlib.sha256(repr((stamp, options)).encode())
     for library in sorted(jars.glob("*.jar")):
         digest.update(f"{library.name} {library.stat().st_size}\n".encode())
-    for file in files:
-        digest.update(f"{file.relative_to(source)}\n".encode() + file.read_bytes())
+    for file, text in files.items():
+        digest.update(f"{file.relative_to(source)}\n".encode() + text)
     name = f"spark-gpu-{spark_gpu.__version__}-spark{version[0]}.{version[1]}"
     jar = _cache_folder() / f"{name}-{digest.hexdigest()[:16]}.jar"
 
@@ -101,15 +101,25 @@ def _java() -> str:
     java = shutil.which(Path(home) / "bin" / "java" if home else "java")
     if java is None:
         raise BuildError("cannot find Java. Install Java 17 or later, and check JAVA_HOME.")
-    return str(java)
+    return str(Path(java).absolute())
 
 
-def _build(jar: Path, files: list[Path], jars: Path, options: tuple[str, ...], stamp: str) -> None:
+def _build(
+    jar: Path, files: dict[Path, bytes], jars: Path, options: tuple[str, ...], stamp: str
+) -> None:
     with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
+        # The jar's name is a digest of these bytes, whatever an editor does to the files meanwhile.
+        root = os.path.commonpath([file.parent for file in files])
+        names = [file.relative_to(root) for file in files]
+        for name, text in zip(names, files.values(), strict=True):
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(text)
+
         unfinished = Path(scratch) / jar.name
-        java = [_java(), *_JAVA_OPTIONS, "-cp", jars / "*"]
-        scalac = ["scala.tools.nsc.Main", "-usejavacp", *options, "-d", unfinished, *files]
-        result = subprocess.run(list(map(str, java + scalac)), capture_output=True, text=True)
+        java = [_java(), *_JAVA_OPTIONS, "-cp", jars.absolute() / "*"]
+        scalac = ["scala.tools.nsc.Main", "-usejavacp", *options, "-d", unfinished, *names]
+        command = [str(word) for word in java + scalac]
+        result = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
         if result.returncode != 0:
             raise BuildError(
                 f"the bridge does not compile against {jars}:\n{result.stdout}{result.stderr}"

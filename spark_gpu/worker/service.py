@@ -14,6 +14,7 @@ from typing import Any, ParamSpec
 
 from spark_gpu.codegen.support import reason_against
 from spark_gpu.device import Device
+from spark_gpu.engine.capture import record
 from spark_gpu.engine.run import run_fragment
 from spark_gpu.engine.task import Broadcasts, Task
 from spark_gpu.plan.parse import parse_fragment
@@ -74,7 +75,10 @@ class Service:
         stage = self._stages.get(key, channel.fragment_json)
         inputs = TaskInputs(channel, partition, json.loads(parameters))
         task = Task(self._device, inputs, stage.fragment.settings, stage.memo, self._broadcasts)
-        results = run_fragment(stage.fragment, task)
+        if capture_dir:
+            results = record(capture_dir, stage.text, stage.fragment, task)
+        else:
+            results = run_fragment(stage.fragment, task)
         self._connection.run = task, replies(results, stage.fragment, task, channel.main)
         return self._advance()
 
