@@ -13,6 +13,7 @@ from spark_gpu import __version__
 # and not every machine has pyspark.
 _COMMANDS = {
     "jar": "print the path of the plugin's jar, building it if need be",
+    "replay": "run captured tasks without Spark, check their answers and print times",
 }
 
 

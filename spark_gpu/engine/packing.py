@@ -115,6 +115,16 @@ def unpack(device: Device, types: Sequence[DataType], chunk: memoryview) -> Batc
     return Batch(rows, columns)
 
 
+def block_rows(chunk: memoryview) -> NDArray[np.int64]:
+    """The number of rows in each of a chunk's blocks, empty ones included."""
+    words = np.frombuffer(chunk, np.int64)
+    bounds = words[1 : words[0] + 2]
+    present = bounds[1:] > bounds[:-1]
+    rows = np.zeros(len(present), np.int64)
+    rows[present] = words[bounds[:-1][present] // WORD]
+    return rows
+
+
 def _block_offsets(chunk: memoryview, columns: int) -> NDArray[np.int64]:
     """Where the blocks that have rows start."""
     words = np.frombuffer(chunk, np.int64, chunk.nbytes // WORD)

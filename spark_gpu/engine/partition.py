@@ -41,18 +41,13 @@ def partition(
     if partitioning.kind == "round_robin" and partitioning.sort_first and count > 1:
         joined = _in_repeatable_order(device, types, batches, rows)
     else:
-        joined = coalesced(device, [*types, *_deciding_types(partitioning)], batches, rows)
+        deciding = [expression.type for expression in partitioning.computed()]
+        joined = coalesced(device, [*types, *deciding], batches, rows)
     dealt = 0
     for batch in joined:
         ids = _partition_ids(task, partitioning, batch, len(types), dealt) if count > 1 else None
         yield from _chunks(device, Batch(batch.rows, batch.columns[: len(types)]), ids, count)
         dealt += batch.rows
-
-
-def _deciding_types(partitioning: Partitioning) -> list[DataType]:
-    if partitioning.kind == "hash":
-        return [INTEGER]
-    return [key.expression.type for key in partitioning.keys]
 
 
 def _in_repeatable_order(

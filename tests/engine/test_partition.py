@@ -17,6 +17,12 @@ from tests.support.tables import ALL_TYPES, device_batch, device_rows, exact, li
 from tests.support.tasks import make_task
 
 
+def by_hash(count):
+    return Partitioning(
+        kind="hash", count=count, expression=Attribute(1, "id", INTEGER).reference()
+    )
+
+
 def chunks_for(device, partitioning, types, rows, deciding=(), task_partition=0, batch_rows=100):
     starts = range(0, len(rows), batch_rows)
     batches = (device_batch(device, [*types, *deciding], rows[at:][:batch_rows]) for at in starts)
@@ -56,7 +62,7 @@ def test_hash_keeps_the_order_within_a_partition(device, count, types):
         (*row, random.choice([0, count - 1, random.randrange(count)]))
         for row in random_rows(random, types, 450)
     ]
-    chunks = chunks_for(device, Partitioning(kind="hash", count=count), types, rows, [INTEGER])
+    chunks = chunks_for(device, by_hash(count), types, rows, [INTEGER])
     assert len(chunks) == 1
     assert delivered(device, types, chunks) == by_partition(rows)
 
@@ -132,7 +138,8 @@ def test_chunks_are_bounded_in_bytes(device, monkeypatch, kind, count):
     monkeypatch.setattr(partition_module, "CHUNK_BYTES", 1000)
     rows = [(b"x" * size, at % count) for at, size in enumerate([3000, *range(100, 125)])]
     deciding = [INTEGER] if kind == "hash" else []
-    chunks = chunks_for(device, Partitioning(kind=kind, count=count), [STRING], rows, deciding)
+    partitioning = by_hash(count) if kind == "hash" else Partitioning(kind=kind, count=count)
+    chunks = chunks_for(device, partitioning, [STRING], rows, deciding)
     assert all(sum(map(len, c)) <= 1000 or sum(map(rows_in, c)) == 1 for c in chunks)
     assert delivered(device, [STRING], chunks) == by_partition(rows)
 

@@ -1,0 +1,38 @@
+"""Feeds a task from a capture."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from spark_gpu.engine.capture.store import CaptureError, reread_key
+
+
+@dataclass
+class SavedInputs:
+    """Everything is in host memory already, as Spark would hand it over."""
+
+    partition: int
+    saved_parameters: Mapping[str, Any]
+    feeds: Mapping[str, Sequence[Any]]
+    """Arrow batches or packed chunks. A feed that the task never opened is absent."""
+
+    def parameters(self, slot: int) -> Any:
+        if str(slot) not in self.saved_parameters:
+            raise CaptureError(f"the recorded task never asked for the parameters of slot {slot}")
+        return self.saved_parameters[str(slot)]
+
+    def arrow(self, slot: int) -> Iterator[pa.RecordBatch]:
+        return iter(self.feeds.get(str(slot), ()))
+
+    def packed(self, slot: int) -> Iterator[memoryview]:
+        return iter(self.feeds.get(str(slot), ()))
+
+    def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
+        key = reread_key(slot, split, start, length)
+        if key not in self.feeds:
+            raise CaptureError(f"split {split} needs Spark's reader, which the capture did not")
+        return iter(self.feeds[key])
