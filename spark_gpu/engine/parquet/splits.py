@@ -57,6 +57,8 @@ class _SplitReader:
 
     def batches(self) -> Iterator[Batch]:
         split = self._split
+        if split["path"] is None:
+            raise LeaveToSpark("it is not on the local file system")
         with pa.OSFile(split["path"]) as self._file:
             if self._file.size() != split["size"]:
                 raise LeaveToSpark("its size has changed since it was listed")

@@ -90,7 +90,7 @@ class Statistics:
         if name == "InSet":
             return self._may_compare(reading, "EqualTo", condition.fields["values"])
         test = "EqualTo" if name == "In" else name
-        if test in _MAY_HOLD and all(child.name == "Literal" for child in children[1:]):
+        if test in _MAY_HOLD and all(_is_literal(child, reading.type) for child in children[1:]):
             return self._may_compare(reading, test, [c.fields["value"] for c in children[1:]])
         return True
 
@@ -108,6 +108,10 @@ class Statistics:
             return True
         found = bounds(self._footer.chunk(self._group, reading.leaf), reading)
         return found is None or any(_MAY_HOLD[test](*found, value) for value in values)
+
+
+def _is_literal(node: Expression, type: DataType) -> bool:
+    return node.name == "Literal" and node.type == type
 
 
 def _decoded(literal: Any, type: DataType) -> Any:

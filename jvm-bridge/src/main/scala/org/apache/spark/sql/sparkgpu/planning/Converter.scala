@@ -3,6 +3,7 @@ package org.apache.spark.sql.sparkgpu.planning
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.sparkgpu.exchange.{GpuBroadcastExchangeExec, GpuShuffleExchangeExec}
 import org.apache.spark.sql.sparkgpu.operators._
+import org.apache.spark.sql.sparkgpu.scan.GpuParquetScanExec
 
 /** Turns one kind of Spark node into Gpu nodes. The worker then has the last word. */
 trait Converter {
@@ -22,6 +23,7 @@ object Converter {
     GpuFilterExec,
     GpuJoinExec,
     GpuLimitExec,
+    GpuParquetScanExec,
     GpuProjectExec,
     GpuRangeExec,
     GpuShuffleExchangeExec,

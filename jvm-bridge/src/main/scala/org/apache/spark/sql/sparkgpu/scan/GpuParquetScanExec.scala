@@ -1,0 +1,96 @@
+package org.apache.spark.sql.sparkgpu.scan
+
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
+import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, SinglePartition}
+import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
+import org.apache.spark.sql.execution.{FileSourceScanExec, LeafExecNode, ScalarSubquery, SparkPlan}
+import org.apache.spark.sql.execution.datasources.FileScanRDD
+import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions
+import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
+import org.apache.spark.sql.sparkgpu.fragment.{ExpressionWriter, FragmentWriter, GpuExec}
+import org.apache.spark.sql.sparkgpu.planning.Converter
+import org.apache.spark.sql.sparkgpu.runtime.Feed
+import org.json4s.{JArray, JBool, JObject, JString, JValue}
+
+/**
+ * Spark's scan lists, prunes and splits the files, and the worker reads them. The filters are
+ * fields of this node so that Spark's rules find, reuse and run the subqueries in them.
+ */
+case class GpuParquetScanExec(
+    replaced: FileSourceScanExec,
+    partitionFilters: Seq[Expression],
+    dataFilters: Seq[Expression])
+    extends LeafExecNode
+    with GpuExec {
+
+  // Not lazy: a plan belongs to the session that is active when it is made.
+  private val scan = replaced.copy(partitionFilters = partitionFilters, dataFilters = dataFilters)
+
+  override def output: Seq[Attribute] = replaced.output
+
+  override def outputPartitioning: Partitioning = replaced.outputPartitioning
+
+  override def outputOrdering: Seq[SortOrder] = replaced.outputOrdering
+
+  override protected def ownMetrics: Map[String, SQLMetric] = scan.metrics - "scanTime" ++ Map(
+    "deviceBytes" -> SQLMetrics.createSizeMetric(sparkContext, "size decoded on the device"),
+    "pyarrowBytes" -> SQLMetrics.createSizeMetric(sparkContext, "size decoded by pyarrow"),
+    "sparkRows" -> SQLMetrics.createMetric(sparkContext, "number of rows read by Spark"),
+    "skippedRowGroups" -> SQLMetrics.createMetric(sparkContext, "number of row groups skipped"))
+
+  override def operator(writer: FragmentWriter): JValue = writer.operator("Scan", this)(
+    "slot" -> writer.nextSlot(),
+    "options" -> options,
+    "filters" -> writer.expressions(filtersForStatistics))
+
+  override protected def slotFeeds: RDD[Seq[Feed]] = new SplitsRDD(
+    scan.inputRDD.asInstanceOf[FileScanRDD],
+    schema,
+    scan.relation.partitionSchema,
+    readsColumns = scan.supportsColumnar,
+    inOneTask = outputPartitioning == SinglePartition)
+
+  private def options: JValue = {
+    val parquet = new ParquetOptions(scan.relation.options, conf)
+    val defaults = ResolveDefaultColumns.existenceDefaultValues(scan.requiredSchema)
+    val columns = scan.requiredSchema.toList.zip(defaults).map { case (field, default) =>
+      JObject(
+        "name" -> JString(field.name),
+        "default" -> ExpressionWriter.literal(default, field.dataType))
+    }
+    JObject(
+      "columns" -> JArray(columns),
+      "case_sensitive" -> JBool(conf.caseSensitiveAnalysis),
+      "datetime_rebase" -> JString(parquet.datetimeRebaseModeInRead.toString),
+      "int96_rebase" -> JString(parquet.int96RebaseModeInRead.toString),
+      "plain_int96" -> JBool(
+        conf.isParquetINT96AsTimestamp && !conf.isParquetINT96TimestampConversion))
+  }
+
+  private def filtersForStatistics: Seq[Expression] = dataFilters.filter { condition =>
+    conf.parquetFilterPushDown && !condition.exists {
+      case _: And | _: Or | _: IsNull | _: IsNotNull | _: In | _: InSet | _: StartsWith => false
+      case _: BinaryComparison | _: Attribute | _: Literal | _: ScalarSubquery => false
+      case _ => true
+    }
+  }
+
+  override protected def doCanonicalize(): SparkPlan =
+    GpuParquetScanExec.of(scan.canonicalized.asInstanceOf[FileSourceScanExec])
+
+  override def simpleString(maxFields: Int): String =
+    nodeName + scan.simpleString(maxFields).stripPrefix(s"${scan.nodeNamePrefix}Scan parquet")
+
+  override protected def stringArgs: Iterator[Any] =
+    Iterator(simpleString(conf.maxToStringFields).stripPrefix(nodeName).trim)
+}
+
+object GpuParquetScanExec extends Converter {
+  override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
+    case scan: FileSourceScanExec => ScanSupport.reasonAgainst(scan).toLeft(of(scan))
+  }
+
+  private def of(scan: FileSourceScanExec) =
+    GpuParquetScanExec(scan, scan.partitionFilters, scan.dataFilters)
+}
