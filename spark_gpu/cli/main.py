@@ -12,6 +12,7 @@ from spark_gpu import __version__
 # Each is a module of this package, imported only when chosen: `jar` must not wait for pyarrow,
 # and not every machine has pyspark.
 _COMMANDS = {
+    "demo": "run queries with the plugin off and on, and compare them",
     "jar": "print the path of the plugin's jar, building it if need be",
     "replay": "run captured tasks without Spark, check their answers and print times",
 }

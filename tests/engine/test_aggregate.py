@@ -92,11 +92,15 @@ def test_groups(device, groups):
     check_grouped(device, groups, 6000)
 
 
-@pytest.mark.parametrize("count", [0, 1, 5000])
-def test_without_keys_there_is_always_one_row(device, count):
+def check_ungrouped(device, count=1500):
     table, rows = source(TYPES), sample(9, count)
     result = run(device, group_by(table, (), calls_over(table)), {table: rows})
     assert result == [expected_buffers(rows)]
+
+
+@pytest.mark.parametrize("count", [0, 1, 5000])
+def test_without_keys_there_is_always_one_row(device, count):
+    check_ungrouped(device, count)
 
 
 def test_no_rows_give_no_groups(device):

@@ -1,0 +1,61 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/pip install --quiet
+# Each worker keeps whole files, so that it makes a file's tables once.
+PYTEST := $(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile
+NEWEST_SPARK := .tools/spark-4.3.0
+SCALAFMT := java -cp '.tools/scalafmt/*' org.scalafmt.cli.Cli --config jvm-bridge/.scalafmt.conf
+CPP = $(shell git ls-files '*.h' '*.cpp')
+
+.PHONY: demo test test-sql test-newest test-tpch test-install bench lint format
+.DELETE_ON_ERROR:
+
+demo: $(VENV)/demo
+	$(BIN)/spark-gpu demo
+
+test: $(VENV)/test
+	$(PYTEST) tests integration --ignore=integration/sql --ignore=integration/test_install.py
+
+test-sql: $(VENV)/test
+	$(PYTEST) integration/sql
+
+test-newest: $(VENV)/test $(NEWEST_SPARK)
+	PYTHONPATH=$(CURDIR)/$(NEWEST_SPARK) $(PYTEST) integration/test_tpch.py
+
+test-install: $(VENV)/test
+	$(BIN)/pytest --quiet integration/test_install.py
+
+bench: $(VENV)/test
+	$(BIN)/python -m benchmarks.tpch $(OPTIONS)
+
+lint: $(VENV)/test $(VENV)/lint .tools/scalafmt
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	$(BIN)/shellcheck .ci/run integration/*.sh
+	$(SCALAFMT) --test jvm-bridge/src
+	$(BIN)/spark-gpu jar --strict
+
+format: $(VENV)/lint .tools/scalafmt
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CPP)
+	$(SCALAFMT) jvm-bridge/src
+
+$(VENV)/package: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) 'pip>=25.1'
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/demo $(VENV)/test $(VENV)/lint: $(VENV)/package
+	$(PIP) --group $(@F)
+	touch $@
+
+$(NEWEST_SPARK): | $(VENV)/package
+	$(PIP) --target $@ pyspark==$(subst spark-,,$(@F))
+
+.tools/scalafmt:
+	mvn --quiet --batch-mode --file .ci/scalafmt.pom.xml dependency:copy-dependencies \
+		-DoutputDirectory=$(CURDIR)/$@
