@@ -126,6 +126,7 @@ object ExpressionWriter {
     case flag: Boolean => JBool(flag)
     case WholeNumber(number) => JInt(number)
     case _: String | _: Char | _: Enumeration#Value => JString(argument.toString)
+    case text: UTF8String => literal(text, StringType)
     case constant: java.lang.Enum[_] => JString(constant.name)
     case kind: DataType => dataType(kind)
     case target: Class[_] => JString(target.getName)
