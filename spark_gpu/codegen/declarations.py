@@ -51,6 +51,9 @@ class Registry(Generic[Handler]):
 
         return register
 
+    def settings(self) -> set[str]:
+        return {key for declaration in self.declarations.values() for key in declaration.settings}
+
     def handler_for(self, expression: Expression) -> Handler:
         """Raises `Unsupported` unless the node, its children apart, is as declared."""
         name = display_name(expression)

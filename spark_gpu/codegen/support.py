@@ -52,11 +52,11 @@ def _operators(operator: Operator) -> Iterator[Operator]:
 
 
 def _check_settings(settings: Mapping[str, str]) -> None:
-    declarations = [*expression.declarations.values(), *aggregate.declarations.values()]
+    honoured = expression.settings() | aggregate.settings()
     for key, value in settings.items():
         if not key.startswith(_LEGACY) or key.removeprefix(_LEGACY).startswith(_RESOLVED_BY_SPARK):
             continue
-        if not any(key in declaration.settings for declaration in declarations):
+        if key not in honoured:
             raise Unsupported(f"the setting {key}={value} is not supported")
 
 

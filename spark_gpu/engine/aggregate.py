@@ -123,7 +123,7 @@ class _GroupTable:
             for value in self._fused.generated.outputs
         )
         writers = {("output", at): (each.values, each.valid) for at, each in enumerate(columns)}
-        status = self._launch_on_groups("emit", self._fused.status(size), {**writers})
+        status = self._launch_on_groups("emit", self._fused.status(size), writers)
         if status.answer:
             raise _overflow(self._operator.calls[status.answer - 1])
         self._memory = self._slots = None

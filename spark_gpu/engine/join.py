@@ -15,7 +15,7 @@ from spark_gpu.engine.columns import concatenate, exclusive_sum, gather_all, tak
 from spark_gpu.engine.join_table import MEMBERS_SOURCE, JoinTable, build_table
 from spark_gpu.engine.stream import Stream
 from spark_gpu.engine.task import Task
-from spark_gpu.plan.expression import Attribute, Expression, with_computed
+from spark_gpu.plan.expression import Attribute, Expression, types_of, with_computed
 from spark_gpu.plan.operators import Broadcast, Filter, Join, Operator, Project
 from spark_gpu.plan.types import BOOLEAN, INTEGER
 
@@ -53,7 +53,7 @@ def _table(
         columns = sides.build.output
         computed, positions = with_computed(columns, sides.build_keys)
         batches = collect(task, open_stream(sides.build), (operator, "build"), columns, computed)
-        whole = gather_all(task.device, [each.type for each in (*columns, *computed)], batches)
+        whole = gather_all(task.device, types_of(columns, computed), batches)
         rows = Batch(whole.rows, whole.columns[: len(columns)])
         return build_table(task, rows, [whole.columns[position] for position in positions])
 

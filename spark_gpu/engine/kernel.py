@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from spark_gpu.codegen.source import Program
 from spark_gpu.device.base import Argument, Buffer, Device
 from spark_gpu.engine.any_column import WORD, download_words, upload_structs
 from spark_gpu.engine.batch import INDEX_WIDTH
 
-Arguments: TypeAlias = Mapping[Hashable, Sequence[Argument]]
+Arguments: TypeAlias = Mapping[Any, Sequence[Argument]]
 """The words of each parameter, by its key."""
 
 # StatusWord and FAILURE_SITE_BITS in kernels/pipeline.h.

@@ -23,8 +23,7 @@ from spark_gpu.engine.sort import SortColumn, sort
 from spark_gpu.engine.stream import Stream
 from spark_gpu.engine.task import Task
 from spark_gpu.plan import operators as plan
-from spark_gpu.plan.expression import with_computed
-from spark_gpu.plan.types import DataType
+from spark_gpu.plan.expression import types_of, with_computed
 
 
 def run_fragment(
@@ -35,13 +34,13 @@ def run_fragment(
     computed = fragment.partitioning.computed() if fragment.partitioning else ()
     batches = collect(task, _open(task, root), fragment, root.output, computed)
     if fragment.partitioning:
-        yield from partition(task, fragment.partitioning, _types(root), batches)
+        yield from partition(task, fragment.partitioning, types_of(root.output), batches)
     elif fragment.format == "packed":
-        for batch in coalesced(device, _types(root), batches, device.batch_rows):
+        for batch in coalesced(device, types_of(root.output), batches, device.batch_rows):
             yield pack(device, batch)
     else:
         for batch in batches:
-            yield from arrow_batches(device, _types(root), batch)
+            yield from arrow_batches(device, types_of(root.output), batch)
 
 
 def _open(task: Task, operator: plan.Operator) -> Stream:
@@ -62,7 +61,7 @@ def _counted(task: Task, operator: plan.Operator) -> Iterator[Batch]:
 
 
 def _batches(task: Task, operator: plan.Operator) -> Iterator[Batch]:
-    device, types = task.device, _types(operator)
+    device, types = task.device, types_of(operator.output)
     match operator:
         case plan.Input(format="arrow"):
             return (from_arrow(device, types, batch) for batch in task.inputs.arrow(operator.slot))
@@ -90,10 +89,5 @@ def _sorted(task: Task, operator: plan.Sort) -> Iterator[Batch]:
         SortColumn(position, key.ascending, key.nulls_first)
         for position, key in zip(positions, operator.keys, strict=True)
     ]
-    types = [each.type for each in (*columns, *computed)]
-    for batch in sort(task, types, batches, keys, operator.limit):
+    for batch in sort(task, types_of(columns, computed), batches, keys, operator.limit):
         yield Batch(batch.rows, batch.columns[: len(columns)])
-
-
-def _types(operator: plan.Operator) -> list[DataType]:
-    return [attribute.type for attribute in operator.output]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from spark_gpu.codegen.pipeline import Generated, Pipeline, Sink
 from spark_gpu.codegen.steps import Step
@@ -21,7 +22,7 @@ class Stream:
     inputs: tuple[Attribute, ...]
     batches: Iterator[Batch]
     steps: tuple[Step, ...] = ()
-    columns: Mapping[Hashable, Column] = field(default_factory=dict)
+    columns: Mapping[Any, Column] = field(default_factory=dict)
     """The build sides that the steps read, by parameter key."""
     arguments: Arguments = field(default_factory=dict)
     """The steps' other parameters."""
@@ -103,8 +104,7 @@ class FusedKernel:
         status = self.status(1)
         arena = status.arena(device.allocate(arena_bytes))
         witness = Kernels(device, self.pipeline.witness(self._task.settings, site).program)
-        witness.launch(
-            "witness", 1, self._bind(row, status, {**arguments, **writers, "arena": arena})
-        )
+        arguments = {**arguments, **writers, "arena": arena}
+        witness.launch("witness", 1, self._bind(row, status, arguments))
         seen = to_arrow(device, list(types.values()), Batch(1, tuple(values.values())))
         return RowError(failed.id, list(types), seen)

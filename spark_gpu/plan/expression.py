@@ -70,6 +70,10 @@ class Expression:
         return self.fields["id"] if self.name == "AttributeReference" else None
 
 
+def types_of(*lists: Sequence[Attribute | Expression]) -> list[DataType]:
+    return [item.type for items in lists for item in items]
+
+
 def with_computed(
     columns: Sequence[Attribute], keys: Sequence[Expression]
 ) -> tuple[list[Expression], list[int]]:
