@@ -51,3 +51,17 @@ DEVICE_NOINLINE int compare_rows(const SortKey* left, i64 left_row, const SortKe
   }
   return order;
 }
+
+// Calls `visit` with a function like `compare_rows`, in which the first key's type is known.
+// That key decides most comparisons.
+template <class Visit>
+DEVICE void with_comparison(const SortKey* left, const SortKey* right, i64 key_count, Visit visit) {
+  const SortKey first = left[0];
+  const AnyColumn other = right[0].column;
+  with_values(first.column, [&](auto column) {
+    visit([&](i64 left_row, i64 right_row) {
+      const int order = compare_by(first, column, left_row, other, right_row);
+      return order ? order : compare_rows(left + 1, left_row, right + 1, right_row, key_count - 1);
+    });
+  });
+}

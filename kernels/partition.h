@@ -34,16 +34,18 @@ struct RangeIdArgs {
 
 // A row goes to the first bound that it does not pass, or after the last.
 KERNEL(range_ids, RangeIdArgs) {
-  FOR_EACH (row, args.rows) {
-    i64 low = 0, high = args.bound_count;
-    while (low < high) {
-      const i64 middle = (low + high) / 2;
-      const bool passes = compare_rows(args.keys, row, args.bounds, middle, args.key_count) > 0;
-      low = passes ? middle + 1 : low;
-      high = passes ? high : middle;
+  with_comparison(args.keys, args.bounds, args.key_count, [&](auto compare) {
+    FOR_EACH (row, args.rows) {
+      i64 low = 0, high = args.bound_count;
+      while (low < high) {
+        const i64 middle = (low + high) / 2;
+        const bool passes = compare(row, middle) > 0;
+        low = passes ? middle + 1 : low;
+        high = passes ? high : middle;
+      }
+      args.ids[row] = low;
     }
-    args.ids[row] = low;
-  }
+  });
 }
 
 struct StartArgs {

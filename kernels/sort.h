@@ -16,13 +16,14 @@ struct SelectArgs {
 KERNEL(select_before_limit, SelectArgs) {
   const Span span = block_span(args.rows);
   i64 cursor = span.begin;
-  for (i64 tile = span.begin; tile < span.end; tile += BLOCK) {
-    const i64 row = tile + lane_id();
-    const bool keep =
-        row < span.end && compare_rows(args.keys, row, args.limit, 0, args.key_count) < 0;
-    const i64 position = block_append(keep, cursor);
-    if (keep) args.by_span[position] = i32(row);
-  }
+  with_comparison(args.keys, args.limit, args.key_count, [&](auto compare) {
+    for (i64 tile = span.begin; tile < span.end; tile += BLOCK) {
+      const i64 row = tile + lane_id();
+      const bool keep = row < span.end && compare(row, 0) < 0;
+      const i64 position = block_append(keep, cursor);
+      if (keep) args.by_span[position] = i32(row);
+    }
+  });
   if (lane_id() == 0) args.counts[block_id()] = cursor - span.begin;
 }
 

@@ -138,6 +138,8 @@ def _merge_sort(device: Device, prefixes: Buffer, rows: int, keys: Buffer, count
 
 def rows_before(device: Device, batch: Batch, row: Batch, keys: Sequence[SortColumn]) -> Batch:
     """The rows of `batch` that come strictly before `row`, in their present order."""
+    if not keys:
+        return batch.slice(0, 0)
     module, blocks = device.load(_SOURCE), device.blocks_for(batch.rows)
     by_span = device.allocate(batch.rows * INDEX_WIDTH)
     counts = device.filled((blocks + 1) * WORD)

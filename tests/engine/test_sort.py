@@ -96,6 +96,10 @@ def test_top_n_when_every_row_beats_the_last(device, small_tiles):
     check(device, [LONG], [(-at,) for at in range(200)], [SortColumn(0)], 10, batch_rows=7)
 
 
+def test_top_n_without_keys_keeps_the_first_rows(device, small_tiles):
+    check(device, [LONG], [(-at,) for at in range(30)], [], 5)
+
+
 def test_top_n_sorts_few_rows(device, small_tiles, monkeypatch):
     sizes = []
 
