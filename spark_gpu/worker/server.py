@@ -33,7 +33,8 @@ def serve(options: Options) -> dict[str, Any]:
             device = open_device(options.device, cache_dir)
         except (DeviceError, OSError) as error:
             return {"error": f"spark.gpu.device is '{options.device}': {error}"}
-        details = {"device": device.description, "batch_rows": device.batch_rows}
+        description = f"{device.name} ({device.description})"
+        details = {"device": description, "batch_rows": device.batch_rows}
 
     # Callbacks return along the caller's connection, so the JVM listens on no port.
     gateway: ClientServer = ClientServer(

@@ -44,7 +44,8 @@ private[runtime] final class WorkerProcess private (python: String) extends Logg
   def isAlive: Boolean = process.isAlive
 
   def stop(): Unit = {
-    Utils.tryLogNonFatalError(process.getOutputStream.close())
+    try process.getOutputStream.close()
+    catch { case _: IOException => () } // It has exited already.
     if (!process.waitFor(ExitSeconds, SECONDS)) process.destroyForcibly()
   }
 
