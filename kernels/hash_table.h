@@ -30,6 +30,19 @@ DEVICE u64 mix(u64 hash, Str value) {
   return hash;
 }
 
+template <bool REPEATS, class... Parts>
+DEVICE u64 mix(u64 hash, Nested<REPEATS, Parts...> value) {
+  if constexpr ((HAS_FLOATS<Parts> || ...)) {
+    value.all_parts([&](auto part, i64) {
+      hash = mix(hash + part.present + 1, part.value);
+      return true;
+    });
+    return hash;
+  } else {
+    return mix(hash, Str(value));
+  }
+}
+
 template <class... Keys>
 DEVICE u64 hash_of(Keys... keys) {
   u64 hash = 0;

@@ -75,3 +75,5 @@ DEVICE bool less(Str a, Str b) {
   }
   return a.size < b.size;
 }
+
+#include "nested/value.h"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from spark_gpu.codegen.declarations import Registry
 from spark_gpu.codegen.row import TRUE, Row, Value, all_of
 from spark_gpu.plan.operators import AggregateCall
-from spark_gpu.plan.types import BOOLEAN, LONG, NUMERIC, STORED, DataType
+from spark_gpu.plan.types import ANY_KIND, BOOLEAN, LONG, NUMERIC, ORDERED, DataType
 
 # Ten billion values of this many digits still sum within 128 bits.
 _DIGITS_SAFE_IN_128_BITS = 28
@@ -59,7 +59,7 @@ aggregate: Registry[Callable[[State, AggregateCall, list[Value]], list[Value]]] 
 _ANSI_OR_NOT = {"evalMode": {"LEGACY", "ANSI"}}
 
 
-@aggregate("Count")
+@aggregate("Count", takes=ANY_KIND)
 def count(state: State, call: AggregateCall, inputs: list[Value]) -> list[Value]:
     if call.merges:
         return [Value(LONG, state.total("i64", inputs[0]))]
@@ -103,7 +103,7 @@ def _decimal_total(state: State, value: Value, result: DataType, overflowed: str
     return Value(result, f"{result.ctype}({exact}.value())", valid)
 
 
-@aggregate("Min", "Max", takes=STORED - {"void"})
+@aggregate("Min", "Max", takes=ORDERED - {"void"})
 def extreme(state: State, call: AggregateCall, inputs: list[Value]) -> list[Value]:
     value = inputs[0]
     best = state.extreme(value, largest=call.function.name == "Max")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import STORED, DataType
+from spark_gpu.plan.types import ANY_KIND, STORED, DataType
 
 Handler = TypeVar("Handler")
 
@@ -76,8 +76,10 @@ def display_name(expression: Expression) -> str:
 
 
 def require_stored(data_type: DataType) -> None:
-    if data_type.kind not in STORED:
+    if data_type.kind not in ANY_KIND:
         raise Unsupported(f"the type {data_type} is not supported")
+    for part in data_type.parts:
+        require_stored(part)
 
 
 def _is_unknown(value: Any) -> bool:

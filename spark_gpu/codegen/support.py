@@ -11,7 +11,16 @@ from spark_gpu.codegen.declarations import Unsupported, require_stored
 from spark_gpu.codegen.pipeline import Pipeline, Sink
 from spark_gpu.codegen.row import expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.operators import Aggregate, Filter, Fragment, Join, Operator, Project, Sort
+from spark_gpu.plan.operators import (
+    Aggregate,
+    Filter,
+    Fragment,
+    Join,
+    Operator,
+    Project,
+    Scan,
+    Sort,
+)
 
 MAX_DEPTH = 100
 MAX_NODES = 3000
@@ -22,6 +31,7 @@ _LEGACY = "spark.sql.legacy."
 _RESOLVED_BY_SPARK = (
     "allowNonEmptyLocationInCTAS",
     "avro.",
+    "bucketedTableScan.",
     "charVarcharAsString",
     "createHiveTableByDefault",
     "ctePrecedencePolicy",
@@ -64,6 +74,8 @@ def _check_operator(operator: Operator, settings: Mapping[str, str]) -> None:
     for attribute in operator.output:
         require_stored(attribute.type)
     match operator:
+        case Scan() if any(attribute.type.is_nested for attribute in operator.output):
+            raise Unsupported("reading arrays, structs and maps is not supported")
         case Filter():
             _check_expressions([operator.condition], [operator.child], settings)
         case Project():

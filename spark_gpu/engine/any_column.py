@@ -19,7 +19,8 @@ _STORAGE = {"bool": 0, "u8": 0} | {
 
 def any_column(column: Column) -> tuple[Argument, ...]:
     """The words of an `AnyColumn`."""
-    return column.values, column.valid, column.index, _STORAGE[column.type.ctype]
+    ctype = "Str" if column.type.is_view else column.type.ctype
+    return column.values, column.valid, column.index, _STORAGE[ctype]
 
 
 def upload_structs(device: Device, structs: Iterable[Iterable[Argument]]) -> Buffer:

@@ -41,7 +41,7 @@ _KEEP, _BOOLEANS_TO_BITS, _WIDEN_DECIMALS = range(3)
 def arrow_type(type: DataType) -> pa.DataType:
     if type.kind == "decimal":
         return pa.decimal128(type.precision, type.scale)
-    return _ARROW_TYPES[type.kind]
+    return pa.binary() if type.is_nested else _ARROW_TYPES[type.kind]
 
 
 def from_arrow(device: Device, types: Sequence[DataType], batch: pa.RecordBatch) -> Batch:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 MAX_NARROW_PRECISION = 18
@@ -31,7 +32,10 @@ INTEGRAL = frozenset({"byte", "short", "integer", "long"})
 FLOATING = frozenset({"float", "double"})
 NUMERIC = INTEGRAL | FLOATING | {"decimal"}
 STORED = frozenset(_STORAGE)
-"""The kinds of value that the device can hold."""
+"""The kinds of value that the device can hold, nested ones apart."""
+NESTED = frozenset({"array", "struct", "map"})
+ANY_KIND = STORED | NESTED
+ORDERED = ANY_KIND - {"map"}
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,17 @@ class DataType:
     kind: str
     precision: int = 0
     scale: int = 0
+    parts: tuple[DataType, ...] = ()
+    """An array's element, a struct's fields, or a map's key and value."""
+    names: tuple[str, ...] = ()
+    """Of a struct's fields."""
+    contains_null: bool = field(default=True, compare=False)
+    """Whether Spark allows an array's elements to be null."""
 
     @staticmethod
     def parse(json: Any) -> DataType:
         if not isinstance(json, str):
-            return DataType(json["type"])
+            return _parse_compound(json)
         if match := re.fullmatch(r"decimal\((\d+),(\d+)\)", json):
             return decimal(int(match[1]), int(match[2]))
         return DataType(json)
@@ -57,18 +67,61 @@ class DataType:
     @property
     def is_view(self) -> bool:
         """Whether a value points at bytes that lie elsewhere."""
-        return self.ctype == "Str"
+        return self.is_nested or self.ctype == "Str"
+
+    @property
+    def is_nested(self) -> bool:
+        return self.kind in NESTED
+
+    @property
+    def element(self) -> DataType:
+        (element,) = self.parts
+        return element
+
+    def holds(self, kinds: Collection[str]) -> bool:
+        """Whether this type, or one at any depth within it, is of these kinds."""
+        return self.kind in kinds or any(part.holds(kinds) for part in self.parts)
 
     @property
     def ctype(self) -> str:
+        if self.is_nested:
+            return f"{self.kind.title()}<{', '.join(part.ctype for part in self.parts)}>"
         return "i128" if self.is_wide_decimal else _STORAGE[self.kind][0]
 
     @property
     def width(self) -> int:
-        return 16 if self.is_wide_decimal else _STORAGE[self.kind][1]
+        return 16 if self.is_wide_decimal or self.is_nested else _STORAGE[self.kind][1]
 
     def __str__(self) -> str:
+        if self.is_nested:
+            return f"{self.kind}<{','.join(map(str, self.parts))}>"
         return f"decimal({self.precision},{self.scale})" if self.kind == "decimal" else self.kind
+
+
+def _parse_compound(json: Mapping[str, Any]) -> DataType:
+    match json["type"]:
+        case "array":
+            element = DataType.parse(json["elementType"])
+            return DataType("array", parts=(element,), contains_null=json["containsNull"])
+        case "map":
+            return map_of(DataType.parse(json["keyType"]), DataType.parse(json["valueType"]))
+        case "struct":
+            parts = tuple(DataType.parse(each["type"]) for each in json["fields"])
+            names = tuple(each["name"] for each in json["fields"])
+            return DataType("struct", parts=parts, names=names)
+    return DataType(json["type"])
+
+
+def array_of(element: DataType) -> DataType:
+    return DataType("array", parts=(element,))
+
+
+def map_of(key: DataType, value: DataType) -> DataType:
+    return DataType("map", parts=(key, value))
+
+
+def struct_of(*fields: DataType) -> DataType:
+    return DataType("struct", parts=fields, names=tuple(map(str, range(len(fields)))))
 
 
 def decimal(precision: int, scale: int) -> DataType:

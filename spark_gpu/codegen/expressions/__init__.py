@@ -2,7 +2,9 @@
 
 from spark_gpu.codegen.expressions import (  # noqa: F401
     arithmetic,
+    bitwise,
     casts,
+    choices,
     dates,
     decimals,
     hashes,
@@ -11,5 +13,9 @@ from spark_gpu.codegen.expressions import (  # noqa: F401
     logic,
     markers,
     membership,
+    padding,
+    rounding,
     strings,
+    structs,
+    text_casts,
 )

@@ -6,15 +6,16 @@ from base64 import b64decode
 from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.row import TRUE, Row, Value, expression
 from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import ORDERED
 
 
 # Collated strings never reach the device, and on the rest the collation-aware hashes are the same.
-@expression("Murmur3Hash", "CollationAwareMurmur3Hash", fields={"seed": ANY})
+@expression("Murmur3Hash", "CollationAwareMurmur3Hash", takes=ORDERED, fields={"seed": ANY})
 def murmur3(row: Row, node: Expression) -> Value:
     return _hash_children(row, node, "Murmur3")
 
 
-@expression("XxHash64", "CollationAwareXxHash64", fields={"seed": ANY})
+@expression("XxHash64", "CollationAwareXxHash64", takes=ORDERED, fields={"seed": ANY})
 def xxhash64(row: Row, node: Expression) -> Value:
     return _hash_children(row, node, "XxHash64")
 
@@ -26,6 +27,11 @@ def _hash_children(row: Row, node: Expression, hasher: str) -> Value:
     for child in node.children:
         value = row.evaluate(child)
         hashed = f"{node.type.ctype}({hasher}::hash(hashed_form({value.code}), {state}))"
+        if value.type.holds({"map"}):
+            raise Unsupported("hashing a map is not supported")
+        if value.type.is_nested:
+            row.include("nested/hash.h")
+            hashed = f"hash_parts<{hasher}>({value.code}, {state})"
         if value.valid != TRUE:
             hashed = f"{value.valid} ? {hashed} : {state}"
         state = row.let(node.type.ctype, hashed)

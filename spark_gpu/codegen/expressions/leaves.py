@@ -29,6 +29,8 @@ def constant(row: Row, data_type: DataType, value: Any) -> Value:
     """A value in the encoding of a Literal."""
     if value is None:
         return Value(data_type, f"{data_type.ctype}{{}}", FALSE)
+    if data_type.is_nested:
+        return Value(data_type, f"{data_type.ctype}({row.text(b64decode(value))})")
     if data_type.is_view:
         return Value(data_type, row.text(b64decode(value)))
     if data_type.kind == "float":

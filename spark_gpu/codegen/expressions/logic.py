@@ -2,7 +2,7 @@
 
 from spark_gpu.codegen.row import TRUE, Row, Value, all_of, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import BOOLEAN
+from spark_gpu.plan.types import ANY_KIND, BOOLEAN, ORDERED
 
 _COMPARISONS = {
     "EqualTo": "equal({0}, {1})",
@@ -13,19 +13,19 @@ _COMPARISONS = {
 }
 
 
-@expression(*_COMPARISONS)
+@expression(*_COMPARISONS, takes=ORDERED)
 def compare(row: Row, node: Expression) -> Value:
     return row.strict(node, _COMPARISONS[node.name].format)
 
 
-@expression("EqualNullSafe")
+@expression("EqualNullSafe", takes=ORDERED)
 def equal_null_safe(row: Row, node: Expression) -> Value:
     left, right = map(row.evaluate, node.children)
     both = all_of(left.valid, right.valid, f"equal({left.code}, {right.code})")
     return Value(BOOLEAN, row.let("bool", f"{both} || (!{left.valid} && !{right.valid})"))
 
 
-@expression("IsNull", "IsNotNull")
+@expression("IsNull", "IsNotNull", takes=ANY_KIND)
 def is_null(row: Row, node: Expression) -> Value:
     valid = row.evaluate(node.children[0]).valid
     return Value(BOOLEAN, f"!{valid}" if node.name == "IsNull" else valid)
@@ -51,7 +51,7 @@ def connective(row: Row, node: Expression) -> Value:
     return result
 
 
-@expression("If", "CaseWhen")
+@expression("If", "CaseWhen", takes=ANY_KIND)
 def case_when(row: Row, node: Expression) -> Value:
     """The children are pairs of condition and result, then perhaps a result for the rest."""
     result = row.variable(node.type)
@@ -66,7 +66,7 @@ def case_when(row: Row, node: Expression) -> Value:
     return result if node.nullable else Value(node.type, result.code, TRUE)
 
 
-@expression("Coalesce")
+@expression("Coalesce", takes=ANY_KIND)
 def coalesce(row: Row, node: Expression) -> Value:
     result = row.variable(node.type)
     for child in node.children:

@@ -5,20 +5,22 @@ from dataclasses import replace
 from spark_gpu.codegen.declarations import ANY
 from spark_gpu.codegen.row import TRUE, Row, Value, call, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import FLOATING
+from spark_gpu.plan.types import ANY_KIND, FLOATING
 
 
-@expression("KnownFloatingPointNormalized", "KnownNullable", "UnaryPositive")
+@expression("UnaryPositive")
+@expression("KnownFloatingPointNormalized", "KnownNullable", takes=ANY_KIND)
+@expression("KnownNotContainsNull", takes={"array"})
 def unchanged(row: Row, node: Expression) -> Value:
     return row.evaluate(node.children[0])
 
 
-@expression("KnownNotNull")
+@expression("KnownNotNull", takes=ANY_KIND)
 def known_not_null(row: Row, node: Expression) -> Value:
     return replace(row.evaluate(node.children[0]), valid=TRUE, origin=None)
 
 
-@expression("AssertNotNull", fields={"walkedTypePath": ANY})
+@expression("AssertNotNull", takes=ANY_KIND, fields={"walkedTypePath": ANY})
 def assert_not_null(row: Row, node: Expression) -> Value:
     value = row.evaluate(node.children[0])
     row.fail_if(f"!{value.valid}")

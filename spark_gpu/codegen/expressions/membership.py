@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.expressions.leaves import constant
 from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, all_of, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import BOOLEAN, FLOATING, DataType
+from spark_gpu.plan.types import BOOLEAN, FLOATING, ORDERED, DataType
 
 _LONGEST_CHAIN = 10
 
 
-@expression("In")
+@expression("In", takes=ORDERED)
 def in_list(row: Row, node: Expression) -> Value:
     subject, *items = node.children
     if all(item.name == "Literal" for item in items):
@@ -34,7 +34,7 @@ def in_list(row: Row, node: Expression) -> Value:
     return result
 
 
-@expression("InSet", fields={"values": ANY})
+@expression("InSet", takes=ORDERED, fields={"values": ANY})
 def in_set(row: Row, node: Expression) -> Value:
     return _in_literals(row, node.children[0], node.fields["values"], chain=False)
 
@@ -49,6 +49,8 @@ def _in_literals(row: Row, subject: Expression, literals: Sequence[Any], *, chai
         # Numbers are cheaper to compare than to branch on.
         either = " || " if value.type.is_view else " | "
         test = either.join(f"int(equal({value.code}, {other}))" for other in others) or FALSE
+    elif value.type.is_nested and value.type.holds(FLOATING):
+        raise Unsupported(f"a long IN list of {value.type} is not supported")
     else:
         row.include("expressions/sorted_set.h")
         tables = _string_tables(present) if value.type.is_view else [_table(value.type, present)]

@@ -10,7 +10,7 @@ import org.apache.spark.sql.catalyst.expressions.codegen.LazilyGeneratedOrdering
 import org.apache.spark.sql.catalyst.plans.physical._
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.sparkgpu.fragment.{Fragments, FragmentWriter}
+import org.apache.spark.sql.sparkgpu.fragment.{Fragments, FragmentWriter, OrderedBytes}
 import org.json4s._
 
 /** How the device divides rows among the partitions of a shuffle. */
@@ -29,7 +29,7 @@ private[exchange] final class Division(
     case hash: HashPartitioning =>
       of("hash", "expression" -> writer.expression(hash.partitionIdExpression))
     case RangePartitioning(keys, _) =>
-      val types = keys.map(_.dataType)
+      val types = keys.map(OrderedBytes.flat(_).dataType)
       val rows = bounds.map(_.toSeq(types).zip(types).map(key => Literal(key._1, key._2)))
       of(
         "range",
@@ -58,7 +58,8 @@ private[exchange] object Division {
   /** For ranges, this runs a job that samples `child`. */
   def apply(partitioning: Partitioning, child: SparkPlan): Division = {
     val bounds = partitioning match {
-      case RangePartitioning(keys, count) if count > 1 => sampleBounds(keys, count, child)
+      case RangePartitioning(keys, count) if count > 1 =>
+        sampleBounds(keys.map(OrderedBytes.flat), count, child)
       case _ => Nil
     }
     new Division(partitioning, bounds, child.conf)

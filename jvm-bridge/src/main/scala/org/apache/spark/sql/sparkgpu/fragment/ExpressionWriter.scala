@@ -7,7 +7,8 @@ import scala.collection.mutable
 
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.execution.{ScalarSubquery => SubqueryResult}
-import org.apache.spark.sql.types.{DataType, Decimal, DecimalType, StringType}
+import org.apache.spark.sql.sparkgpu.runtime.NestedWriter
+import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.UTF8String
 import org.json4s._
 
@@ -27,6 +28,9 @@ private[fragment] final class ExpressionWriter(planning: Boolean) {
   private def node(expression: Expression): JValue = expression match {
     case alias: Alias => node(alias.child)
     case pruning: DynamicPruningExpression => node(pruning.child)
+    // Without an id, so that an error is raised through the child, which Spark can evaluate.
+    case OrderedBytes(child) =>
+      describe(expression, "OrderedBytes", Seq(child), Nil).replace(List("id"), JInt(-1))
     case _ if isSubquery(expression) => describe(expression, "ScalarSubquery", Nil, Nil)
     case _ => describe(expression, className(expression), expression.children, fields(expression))
   }
@@ -56,12 +60,28 @@ object ExpressionWriter {
 
   def dataType(dataType: DataType): JValue = dataType match {
     case string: StringType => JString(string.typeName)
+    case ArrayType(element, containsNull) =>
+      val elementType = "elementType" -> this.dataType(element)
+      nestedType("array", elementType, "containsNull" -> JBool(containsNull))
+    case MapType(key, value, _) =>
+      nestedType("map", "keyType" -> this.dataType(key), "valueType" -> this.dataType(value))
+    case StructType(fields) =>
+      val each = fields.map { field =>
+        JObject("name" -> JString(field.name), "type" -> this.dataType(field.dataType))
+      }
+      nestedType("struct", "fields" -> JArray(each.toList))
     case _ => dataType.jsonValue
   }
+
+  /** Spark's own JSON would hide the collation of a string within. */
+  private def nestedType(name: String, parts: JField*): JValue =
+    JObject(("type" -> JString(name)) +: parts: _*)
 
   /** A value in Catalyst's internal form. */
   def literal(value: Any, dataType: DataType): JValue = (value, dataType) match {
     case (null, _) => JNull
+    case _ if NestedWriter.isNested(dataType) =>
+      NestedWriter.bytesOf(value, dataType).fold(unknown(value))(literal(_, BinaryType))
     case (flag: Boolean, _) => JBool(flag)
     case (number: Float, _) => JInt(java.lang.Float.floatToRawIntBits(number))
     case (number: Double, _) => JInt(java.lang.Double.doubleToRawLongBits(number))
@@ -93,6 +113,7 @@ object ExpressionWriter {
 
   private def fields(expression: Expression): List[JField] = expression match {
     case column: AttributeReference => List("id" -> JInt(column.exprId.id))
+    case variable: NamedLambdaVariable => List("id" -> JInt(variable.exprId.id))
     case Literal(value, kind) => List("value" -> literal(value, kind))
     case InSet(child, values) =>
       List("values" -> JArray(values.toList.map(literal(_, child.dataType))))
@@ -130,6 +151,7 @@ object ExpressionWriter {
     case text: UTF8String => literal(text, StringType)
     case constant: java.lang.Enum[_] => JString(constant.name)
     case kind: DataType => dataType(kind)
+    case field: StructField => JString(field.name)
     case target: Class[_] => JString(target.getName)
     case named: Product if named.getClass.getName.endsWith("$") => JString(named.productPrefix)
     case _ => unknown(argument)

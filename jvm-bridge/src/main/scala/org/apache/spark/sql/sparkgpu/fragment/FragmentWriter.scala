@@ -69,7 +69,7 @@ final class FragmentWriter private (settings: JValue, planning: Boolean) {
 
   def sortKeys(order: Seq[SortOrder]): JValue = JArray(order.toList.map { key =>
     JObject(
-      "expression" -> expression(key.child),
+      "expression" -> expression(OrderedBytes.flat(key).child),
       "ascending" -> JBool(key.direction == Ascending),
       "nulls_first" -> JBool(key.nullOrdering == NullsFirst))
   })

@@ -75,7 +75,7 @@ private[runtime] object ColumnWriter {
     case NullType => 0
     case BooleanType => (rows + 7L) / 8
     case _: DecimalType => 16L * rows
-    case _: StringType | BinaryType => 4L * (rows + 1)
+    case _: StringType | BinaryType | _: ArrayType | _: StructType | _: MapType => 4L * (rows + 1)
     case _ => kind.defaultSize.toLong * rows
   }
 
@@ -134,6 +134,15 @@ private[runtime] object ColumnWriter {
         def writeValue(row: Int, source: SpecializedGetters, at: Int): Unit = {
           val bytes = source.getBinary(at)
           append(row, bytes, Platform.BYTE_ARRAY_OFFSET, bytes.length)
+        }
+      }
+    case _: ArrayType | _: StructType | _: MapType =>
+      new BytesWriter(kind, arena, share) {
+        private val nested = new NestedWriter
+
+        def writeValue(row: Int, source: SpecializedGetters, at: Int): Unit = {
+          nested.set(source, at, kind)
+          append(row, nested.bytes, Platform.BYTE_ARRAY_OFFSET, nested.size)
         }
       }
     case _ => throw new IllegalArgumentException(s"The device cannot hold ${kind.sql}.")

@@ -22,6 +22,12 @@ private[runtime] final class SharedVector private (
 ) extends ColumnVector(kind) {
   private val allNull = kind == NullType
 
+  private lazy val nested = new NestedVector(kind) {
+    override def isNullAt(row: Int): Boolean = SharedVector.this.isNullAt(row)
+    override def address(row: Int): Long = data + SharedVector.this.getInt(row)
+    override def size(row: Int): Int = length(row)
+  }
+
   override def hasNull: Boolean = allNull || validity != 0
   override def numNulls: Int = (0 until rows).count(isNullAt)
   override def isNullAt(row: Int): Boolean = if (validity == 0) allNull else !bit(validity, row)
@@ -34,17 +40,8 @@ private[runtime] final class SharedVector private (
   override def getFloat(row: Int): Float = Platform.getFloat(null, values + 4L * row)
   override def getDouble(row: Int): Double = Platform.getDouble(null, values + 8L * row)
 
-  override def getDecimal(row: Int, precision: Int, scale: Int): Decimal = {
-    val low = Platform.getLong(null, values + 16L * row)
-    val high = Platform.getLong(null, values + 16L * row + 8)
-    if (isNullAt(row)) null
-    else if (precision <= Decimal.MAX_LONG_DIGITS) Decimal.createUnsafe(low, precision, scale)
-    else if (high == low >> 63) Decimal(BigDecimal.valueOf(low, scale), precision, scale)
-    else {
-      val unscaled = new BigInteger(ByteBuffer.allocate(16).putLong(high).putLong(low).array)
-      Decimal(new BigDecimal(unscaled, scale), precision, scale)
-    }
-  }
+  override def getDecimal(row: Int, precision: Int, scale: Int): Decimal =
+    if (isNullAt(row)) null else SharedVector.decimalAt(values + 16L * row, precision, scale)
 
   override def getUTF8String(row: Int): UTF8String =
     if (isNullAt(row)) null else UTF8String.fromAddress(null, data + getInt(row), length(row))
@@ -52,20 +49,30 @@ private[runtime] final class SharedVector private (
   override def getBinary(row: Int): Array[Byte] =
     if (isNullAt(row)) null else Segment.bytesAt(data + getInt(row), length(row))
 
-  override def getArray(row: Int): ColumnarArray = notNested
-  override def getMap(row: Int): ColumnarMap = notNested
-  override def getChild(ordinal: Int): ColumnVector = notNested
+  override def getArray(row: Int): ColumnarArray = nested.getArray(row)
+  override def getMap(row: Int): ColumnarMap = nested.getMap(row)
+  override def getChild(ordinal: Int): ColumnVector = nested.getChild(ordinal)
   override def close(): Unit = ()
 
   private def length(row: Int): Int = getInt(row + 1) - getInt(row)
 
   private def bit(bitmap: Long, row: Int): Boolean =
     (Platform.getByte(null, bitmap + (row >>> 3)) & (1 << (row & 7))) != 0
-
-  private def notNested: Nothing = throw new UnsupportedOperationException(s"$kind is not nested")
 }
 
 private[runtime] object SharedVector {
+
+  /** Reads eight bytes of a narrow decimal, and sixteen of a wide one. */
+  def decimalAt(address: Long, precision: Int, scale: Int): Decimal = {
+    val low = Platform.getLong(null, address)
+    def high = Platform.getLong(null, address + 8)
+    if (precision <= Decimal.MAX_LONG_DIGITS) Decimal.createUnsafe(low, precision, scale)
+    else if (high == low >> 63) Decimal(BigDecimal.valueOf(low, scale), precision, scale)
+    else {
+      val unscaled = new BigInteger(ByteBuffer.allocate(16).putLong(high).putLong(low).array)
+      Decimal(new BigDecimal(unscaled, scale), precision, scale)
+    }
+  }
 
   /** The batch that `layout` describes, as docs/protocol.md says. */
   def batch(segment: Segment, layout: JsonNode, types: Seq[DataType]): ColumnarBatch = {

@@ -1,0 +1,22 @@
+package org.apache.spark.sql.sparkgpu.fragment
+
+import org.apache.spark.sql.catalyst.expressions.{Expression, SortOrder, UnaryExpression}
+import org.apache.spark.sql.catalyst.expressions.Unevaluable
+import org.apache.spark.sql.sparkgpu.runtime.NestedWriter
+import org.apache.spark.sql.types.{BinaryType, DataType}
+
+/** Bytes that sort as an array or a struct does. Only the device computes them. */
+case class OrderedBytes(child: Expression) extends UnaryExpression with Unevaluable {
+  override def dataType: DataType = BinaryType
+
+  override def prettyName: String = "sorting"
+
+  override protected def withNewChildInternal(newChild: Expression): Expression = copy(newChild)
+}
+
+object OrderedBytes {
+
+  /** The same order, by a key that the device's sort can read. */
+  def flat(key: SortOrder): SortOrder =
+    if (NestedWriter.isNested(key.dataType)) key.copy(child = OrderedBytes(key.child)) else key
+}

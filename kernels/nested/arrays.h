@@ -1,0 +1,139 @@
+// Functions of arrays. Those that take `add` list the elements of their result: see build.h.
+#pragma once
+#include "nested/build.h"
+
+// The most elements that Spark allows.
+constexpr i64 MAX_ARRAY_LENGTH = 2147483632;
+
+// Counted from one, or zero if it is not there.
+template <class T>
+DEVICE i64 position_of(Array<T> array, T wanted) {
+  i64 position = 0;
+  array.all_parts([&](Maybe<T> element, i64 at) {
+    if (element.present && equal(element.value, wanted)) position = at + 1;
+    return !position;
+  });
+  return position;
+}
+
+template <class T>
+DEVICE bool has_null(Array<T> array) {
+  return !array.all_parts([](Maybe<T> element, i64) { return element.present; });
+}
+
+// Of equal elements, the first.
+template <bool LARGEST, class T>
+DEVICE Maybe<T> extreme_element(Array<T> array) {
+  Maybe<T> best{};
+  array.all_parts([&](Maybe<T> next, i64) {
+    if (!next.present) return true;
+    if (!best.present || (LARGEST ? less(best.value, next.value) : less(next.value, best.value))) {
+      best = next;
+    }
+    return true;
+  });
+  return best;
+}
+
+template <class Field, class Add, class T>
+DEVICE void field_of_each(Add& add, Array<T> structs, i64 field) {
+  for (i64 at = 0; at < structs.count(); at++) add(structs[at].value.template part<Field>(field));
+}
+
+template <class Add, class... Arrays>
+DEVICE void concatenated(Add& add, Arrays... arrays) {
+  (add_all(add, arrays), ...);
+}
+
+template <class Add, class T>
+DEVICE void flattened(Add& add, Array<Array<T>> arrays) {
+  for (i64 at = 0; at < arrays.count(); at++) add_all(add, arrays[at].value);
+}
+
+template <class Add, class T>
+DEVICE void reversed_elements(Add& add, Array<T> array) {
+  for (i64 at = array.count() - 1; at >= 0; at--) add(array[at]);
+}
+
+template <class Add, class T>
+DEVICE void sliced(Add& add, Array<T> array, i64 start, i64 length) {
+  const i64 first = start < 0 ? start + array.count() : start - 1;
+  if (first < 0) return;
+  for (i64 at = first; at < smaller(first + length, array.count()); at++) add(array[at]);
+}
+
+template <class Add, class T>
+DEVICE void without_element(Add& add, Array<T> array, T unwanted) {
+  for (i64 at = 0; at < array.count(); at++) {
+    const Maybe<T> element = array[at];
+    if (!element.present || !equal(element.value, unwanted)) add(element);
+  }
+}
+
+template <class Add, class T>
+DEVICE void repeated_element(Add& add, i64 times, Maybe<T> element) {
+  for (i64 at = 0; at < times; at++) add(element);
+}
+
+// Past either end, nulls fill the gap. `last` is the position that appends: -1, or in old Spark 0.
+template <class Add, class T>
+DEVICE void inserted(Add& add, Array<T> array, i64 position, Maybe<T> item, i64 last) {
+  const i64 before = position > 0 ? position - 1 : array.count() + position - last;
+  for (i64 at = 0; at < before; at++) add(array[at]);
+  add(item);
+  for (i64 at = before; at < array.count(); at++) add(array[at]);
+}
+
+// Zero if the step leads away from `stop`. Past Spark's limit, it is not exact.
+DEVICE i64 sequence_length(i64 start, i64 stop, i64 step) {
+  if (start == stop) return 1;
+  if (step == 0 || (step > 0) != (start < stop)) return 0;
+  const u64 steps =
+      step > 0 ? (u64(stop) - u64(start)) / u64(step) : (u64(start) - u64(stop)) / (0 - u64(step));
+  return i64(smaller(steps, u64(MAX_ARRAY_LENGTH))) + 1;
+}
+
+template <class Add, class T>
+DEVICE void sequence(Add& add, T start, i64 step, i64 length) {
+  for (i64 at = 0; at < length; at++) add(T(u64(start) + u64(step) * u64(at)));
+}
+
+// Appends the strings that are not null, or `filler` for those that are. With no `bytes`, it only
+// measures them.
+struct Joiner {
+  Str separator;
+  u8* bytes = nullptr;
+  i64 size = 0;
+  bool started = false;
+
+  DEVICE void append(Str text) {
+    if (bytes) copy_bytes(bytes + size, text.data, text.size);
+    size += text.size;
+  }
+
+  DEVICE void add(Maybe<Str> text) {
+    if (!text.present) return;
+    if (started) append(separator);
+    append(text.value);
+    started = true;
+  }
+
+  DEVICE void add(Maybe<Array<Str>> texts, Maybe<Str> filler = {}) {
+    for (i64 at = 0; texts.present && at < texts.value.count(); at++) {
+      const Maybe<Str> text = texts.value[at];
+      add(text.present ? text : filler);
+    }
+  }
+};
+
+// False if the arena ran out.
+template <class Each>
+DEVICE bool join_strings(Arena arena, Str separator, Str& result, Each each) {
+  Joiner measured{separator};
+  each(measured);
+  Joiner writer{separator, arena.allocate(measured.size)};
+  if (!writer.bytes) return false;
+  each(writer);
+  result = {writer.bytes, writer.size};
+  return true;
+}

@@ -1,0 +1,41 @@
+"""Structs, and what lets any nested value be a key."""
+
+from spark_gpu.codegen import nested
+from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.row import Row, Value, expression
+from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import ANY_KIND
+
+
+@expression("CreateNamedStruct", takes=ANY_KIND)
+def create_struct(row: Row, node: Expression) -> Value:
+    """The children are pairs of name and value."""
+    return nested.made_of(row, node.type, [row.evaluate(child) for child in node.children[1::2]])
+
+
+@expression("GetStructField", takes={"struct"}, fields={"ordinal": ANY, "name": ANY})
+def field(row: Row, node: Expression) -> Value:
+    return nested.part(row, row.evaluate(node.children[0]), node.type, node.fields["ordinal"])
+
+
+@expression(
+    "GetArrayStructFields",
+    takes={"array"},
+    fields=dict.fromkeys(["field", "ordinal", "numFields", "containsNull"], ANY),
+)
+def field_of_each(row: Row, node: Expression) -> Value:
+    row.include("nested/arrays.h")
+    function = f"field_of_each<{node.type.element.ctype}>"
+    operands: list[Value | str] = [row.evaluate(node.children[0]), str(node.fields["ordinal"])]
+    return nested.built(row, node.type, function, operands)
+
+
+@expression("OrderedBytes", takes={"array", "struct"})
+def ordered_bytes(row: Row, node: Expression) -> Value:
+    """The bridge's own expression, around a nested key of a sort or of a range."""
+    row.include("nested/ordered_bytes.h")
+    value = row.evaluate(node.children[0])
+    result = row.variable(node.type)
+    attempt = f"ordered_bytes({nested.arena(row)}, {value.code}, {result.code})"
+    nested.reserve(row, attempt, value.valid)
+    return Value(node.type, result.code, value.valid)
