@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from spark_gpu.plan.invocations import named_by_target
 from spark_gpu.plan.types import DataType
 
 
@@ -44,6 +45,7 @@ class Expression:
 
     @staticmethod
     def parse(json: Mapping[str, Any]) -> Expression:
+        json = named_by_target(json)
         return Expression(
             json["class"],
             DataType.parse(json["type"]),

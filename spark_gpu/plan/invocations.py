@@ -1,0 +1,82 @@
+"""Spark rewrites many functions into calls of Java methods. Each is known here by its target.
+
+A `StaticInvoke` of `Base64.encode` parses as if `Base64.encode` were its class, so handlers declare
+it like any other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+# What a user types to get each target, whether or not the device supports it.
+_SQL_NAMES = {
+    "Base64.encode": "base64",
+    "BitmapExpressionUtils.bitmapBitPosition": "bitmap_bit_position",
+    "BitmapExpressionUtils.bitmapBucketNumber": "bitmap_bucket_number",
+    "BitmapExpressionUtils.bitmapCount": "bitmap_count",
+    "ByteArray.lpad": "lpad",
+    "ByteArray.rpad": "rpad",
+    "ByteArrayMethods.contains": "contains",
+    "ByteArrayMethods.endsWith": "endswith",
+    "ByteArrayMethods.startsWith": "startswith",
+    "DateTimeUtils.makeTime": "make_time",
+    "DateTimeUtils.makeTimestamp": "make_timestamp",
+    "DateTimeUtils.makeTimestampNTZ": "make_timestamp_ntz",
+    "DateTimeUtils.timeDiff": "time_diff",
+    "DateTimeUtils.timeTrunc": "time_trunc",
+    "Encode.encode": "encode",
+    "ExpressionImplUtils.aesDecrypt": "aes_decrypt",
+    "ExpressionImplUtils.aesEncrypt": "aes_encrypt",
+    "ExpressionImplUtils.getSentences": "sentences",
+    "ExpressionImplUtils.isLuhnNumber": "luhn_check",
+    "ExpressionImplUtils.quote": "quote",
+    "ExpressionImplUtils.tryValidateUTF8String": "try_validate_utf8",
+    "ExpressionImplUtils.validateUTF8String": "validate_utf8",
+    "JsonExpressionUtils.jsonObjectKeys": "json_object_keys",
+    "JsonExpressionUtils.lengthOfJsonArray": "json_array_length",
+    "ParseUrlEvaluator.evaluate": "parse_url",
+    "SchemaOfVariant.schemaOfVariant": "schema_of_variant",
+    "StringDecode.decode": "decode",
+    "StructsToJsonEvaluator.evaluate": "to_json",
+    "ToTimeParser.parse": "to_time",
+    "UTF8String.isValid": "is_valid_utf8",
+    "UTF8String.makeValid": "make_valid_utf8",
+    "UrlCodec.decode": "url_decode",
+    "UrlCodec.encode": "url_encode",
+    "VariantExpressionEvalUtils.isVariantNull": "is_variant_null",
+    "VariantExpressionEvalUtils.parseJson": "parse_json",
+}
+
+# These say no more than the target and the types do.
+_IMPLIED = {"staticObject", "functionName", "dataType", "inputTypes", "methodInputTypes"}
+_IMPLIED |= {"returnNullable", "isDeterministic"}
+# A field that differs from these remains, for the handler to declare or refuse.
+_USUAL = {"propagateNull": True, "scalarFunction": None}
+_SPARK = "org.apache.spark."
+
+
+def named_by_target(json: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An expression's JSON, which is unchanged unless it invokes a method."""
+    if json["class"] not in ("StaticInvoke", "Invoke"):
+        return json
+    owner = _owner(json).removesuffix("$")
+    if owner.startswith(_SPARK):
+        owner = owner.rpartition(".")[2]
+    target = f"{owner}.{json['fields']['functionName']}"
+    fields = {
+        name: value
+        for name, value in json["fields"].items()
+        if name not in _IMPLIED and (name, value) not in _USUAL.items()
+    }
+    return {**json, "class": target, "sql": _SQL_NAMES.get(target, target), "fields": fields}
+
+
+def _owner(json: Mapping[str, Any]) -> str:
+    if json["class"] == "StaticInvoke":
+        return str(json["fields"]["staticObject"])
+    receiver = json["children"][0]
+    constant = receiver.get("fields", {}).get("value")
+    if isinstance(constant, dict) and "unknown" in constant:
+        return str(constant["unknown"])
+    return "UTF8String" if receiver["type"] == "string" else "Object"
