@@ -69,10 +69,10 @@ def write_project(row: Row, project: Project) -> None:
 
 
 def write_filter(row: Row, condition: Expression) -> None:
-    for check in _in_sparks_order(list(_conjuncts(condition))):
+    for check in _conjuncts(condition):
         row.lines.add(f"if (!{holds(row, check)}) return false;")
-        if (column_id := _checked_column(check)) is not None:
-            row.assume_present(column_id)
+        if check.name == "IsNotNull" and check.children[0].column_id is not None:
+            row.assume_present(check.children[0].column_id)
 
 
 def holds(row: Row, condition: Expression) -> str:
@@ -88,24 +88,3 @@ def _conjuncts(condition: Expression) -> Iterator[Expression]:
             yield from _conjuncts(child)
     else:
         yield condition
-
-
-def _checked_column(check: Expression) -> int | None:
-    return check.children[0].column_id if check.name == "IsNotNull" else None
-
-
-def _is_null_check(check: Expression) -> bool:
-    return check.name == "IsNotNull" and all(
-        node.null_intolerant or node.column_id is not None for node in check.children[0].walk()
-    )
-
-
-def _in_sparks_order(checks: list[Expression]) -> Iterator[Expression]:
-    """Spark delays a null check until its column is needed, which decides what rows can fail."""
-    delayed = [check for check in checks if _is_null_check(check)]
-    for check in [check for check in checks if check not in delayed]:
-        needed = {reference.column_id for reference in check.references()}
-        yield from (early for early in delayed if _checked_column(early) in needed)
-        delayed = [late for late in delayed if _checked_column(late) not in needed]
-        yield check
-    yield from delayed

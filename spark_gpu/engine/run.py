@@ -12,10 +12,9 @@ from spark_gpu.engine.aggregate import aggregate
 from spark_gpu.engine.arrow import arrow_batches, from_arrow
 from spark_gpu.engine.batch import Batch
 from spark_gpu.engine.collect import collect
-from spark_gpu.engine.columns import coalesced
 from spark_gpu.engine.join import join
 from spark_gpu.engine.limit import limit
-from spark_gpu.engine.packing import pack, unpack
+from spark_gpu.engine.packing import unpack
 from spark_gpu.engine.parquet import scan
 from spark_gpu.engine.partition import partition
 from spark_gpu.engine.range import long_range
@@ -33,11 +32,9 @@ def run_fragment(
     root, device = fragment.root, task.device
     computed = fragment.partitioning.computed() if fragment.partitioning else ()
     batches = collect(task, _open(task, root), fragment, root.output, computed)
-    if fragment.partitioning:
-        yield from partition(task, fragment.partitioning, types_of(root.output), batches)
-    elif fragment.format == "packed":
-        for batch in coalesced(device, types_of(root.output), batches, device.batch_rows):
-            yield pack(device, batch)
+    if fragment.partitioning or fragment.format == "packed":
+        partitioning = fragment.partitioning or plan.Partitioning(kind="single", count=1)
+        yield from partition(task, partitioning, types_of(root.output), batches)
     else:
         for batch in batches:
             yield from arrow_batches(device, types_of(root.output), batch)

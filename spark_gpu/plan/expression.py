@@ -40,8 +40,6 @@ class Expression:
     """The name that a user would type, for reasons."""
     id: int = -1
     """By which the bridge finds the Catalyst object again, to raise Spark's own error."""
-    null_intolerant: bool = False
-    """Whether any null child makes it null. Spark's filters order their checks by this."""
 
     @staticmethod
     def parse(json: Mapping[str, Any]) -> Expression:
@@ -54,7 +52,6 @@ class Expression:
             json["nullable"],
             json.get("sql", ""),
             json.get("id", -1),
-            json.get("null_intolerant", False),
         )
 
     def walk(self) -> Iterator[Expression]:

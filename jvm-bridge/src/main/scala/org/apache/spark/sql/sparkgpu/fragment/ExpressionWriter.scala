@@ -49,9 +49,8 @@ private[fragment] final class ExpressionWriter(planning: Boolean) {
       "sql" -> JString(sqlName(expression)),
       "type" -> dataType(expression.dataType),
       "nullable" -> JBool(expression.nullable),
-      "null_intolerant" -> JBool(expression.nullIntolerant),
       "children" -> JArray(children.map(node).toList),
-      "fields" -> JObject(fields))
+      "fields" -> JObject(fields ++ UnicodeFacts.fields(expression)))
   }
 }
 
