@@ -30,9 +30,45 @@ DEVICE i64 epoch_day(CivilDate date) {
   return march + (153 * month + 2) / 5 + date.day - 1 - DAYS_BEFORE_1970;
 }
 
+// Monday is 0.
+DEVICE i32 weekday(i32 days) { return u64(days + DAYS_BEFORE_1970 + 2) % 7; }
+
+// The first day of the month, quarter or year that holds the date: a period of 1, 3 or 12 months.
+DEVICE i64 period_start(i32 days, i32 months) {
+  const CivilDate date = civil_date(days);
+  return epoch_day({date.year, date.month - (date.month - 1) % months, 1});
+}
+
+DEVICE i64 month_start(i64 months_since_year_zero) {
+  const i64 year = floor_divide<12>(months_since_year_zero);
+  return epoch_day({i32(year), i32(months_since_year_zero - 12 * year) + 1, 1});
+}
+
+DEVICE i64 month_end(i32 days) {
+  const CivilDate date = civil_date(days);
+  return month_start(12 * i64(date.year) + date.month) - 1;
+}
+
+DEVICE i64 add_months(i32 days, i32 months) {
+  const CivilDate date = civil_date(days);
+  const i64 month = 12 * i64(date.year) + date.month - 1 + months;
+  return smaller(month_start(month) + date.day, month_start(month + 1)) - 1;
+}
+
+// Spark's sums wrap around at the ends of the range, which moves the day that it takes for Monday.
+DEVICE i32 week_start(i32 days) {
+  const i32 week_before = java_subtract(days, 7);
+  return java_add(week_before, 1 + (java_subtract(3, week_before) % 7 + 7) % 7);
+}
+
 // An offset is in seconds east of Greenwich.
 DEVICE i32 timestamp_to_date(i64 micros, i64 offset) {
   return i32(floor_divide<SECONDS_PER_DAY>(floor_divide<MICROS_PER_SECOND>(micros) + offset));
+}
+
+DEVICE i32 second_of_day(i64 micros, i64 offset) {
+  const i64 seconds = floor_divide<MICROS_PER_SECOND>(micros) + offset;
+  return i32(seconds - floor_divide<SECONDS_PER_DAY>(seconds) * SECONDS_PER_DAY);
 }
 
 DEVICE bool date_to_timestamp(i32 days, i64 offset, i64& micros) {

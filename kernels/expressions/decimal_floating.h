@@ -29,23 +29,44 @@ DEVICE f32 decimal_to_float(i128 value) {
   return f32(quotient_as_double<50>(value, TEN_TO<SCALE>));
 }
 
-// Rounds half up the digits that Java prints for a finite double, to a result of at most 15 digits.
-//
-// Those digits are the fewest that read back as the double, and of such the nearest. So they lie
-// on the same side of a tie as the double does, unless the tie itself reads back as the double.
-template <int SCALE>
+// Spark rounds the digits that Java prints for a double: the fewest that read back as it, and of
+// such the nearest. Java's versions agree on them below 2^53, as far as the 19th decimal place.
+template <int SCALE, Rounding MODE = Rounding::HALF_UP>
 DEVICE i128 double_to_decimal(f64 value) {
-  constexpr f64 UNIT = f64(i64(TEN_TO<SCALE>));
-  const f64 magnitude = fabs(value);
-  if (magnitude * UNIT > 2e15) return TOO_MANY_DIGITS;
-  const i64 below = i64(magnitude * UNIT);
-  const f64 tie = f64(2 * below + 1) / (2 * UNIT);
-  bool up = magnitude > tie;
-  if (magnitude == tie) {
-    // The tie ends in 5. The digits that end in 4 are printed if they are at least as near.
-    const u64 bits = bit_cast<u64>(magnitude);
-    const u128 mantissa = bits << 12 >> 12 | u64(1) << 52;
-    up = mantissa * u64(20 * TEN_TO<SCALE>) > u128(20 * below + 9) << (1075 - (bits >> 52));
+  static_assert(SCALE <= 18);
+  if (!(fabs(value) < 1e16)) return TOO_MANY_DIGITS;
+  if (fabs(value) < 1e-19) return 0;
+  const u64 bits = bit_cast<u64>(fabs(value));
+  // In fixed point, with room for `margin`: anything that near reads back as this double.
+  const int point = 1077 - int(bits >> 52);
+  const u128 one = u128(1) << point, fixed = u128((bits << 12 >> 12) | u64(1) << 52) << 2;
+  u128 rest = fixed & (one - 1), margin = 2;
+  u64 decimals = 0;
+  bool ended = rest == 0;
+  for (int place = 0; place <= SCALE; place++) {
+    decimals *= 10;
+    if (ended) continue;
+    decimals += u64(rest * 10 >> point);
+    rest = rest * 10 & (one - 1);
+    margin *= 10;
+    ended = rest < margin || one - rest < margin;
+    if (ended) decimals += 2 * rest + (decimals & 1) > one;
   }
-  return value < 0 ? -(below + up) : below + up;
+  const i128 kept = i128(fixed >> point) * TEN_TO<SCALE> + decimals / 10;
+  const bool tie_goes_up = MODE == Rounding::HALF_UP || !ended || (kept & 1);
+  const i128 rounded = kept + (decimals % 10 + tie_goes_up > 5);
+  return value < 0 ? -rounded : rounded;
+}
+
+// NaN, the infinities and all that is 2^52 or more have no decimals to lose.
+template <int SCALE, Rounding MODE>
+DEVICE f64 round_floating(f64 value) {
+  if (!(fabs(value) < 0x1p52)) return value;
+  return decimal_to_double<SCALE>(double_to_decimal<SCALE, MODE>(value));
+}
+
+template <int SCALE, Rounding MODE>
+DEVICE f32 round_floating(f32 value) {
+  if (!(fabs(f64(value)) < 0x1p52)) return value;
+  return decimal_to_float<SCALE>(double_to_decimal<SCALE, MODE>(value));
 }

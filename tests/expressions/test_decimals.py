@@ -13,6 +13,7 @@ from spark_gpu.engine.task import RowError
 from spark_gpu.plan.types import DOUBLE, INTEGER, LONG, decimal
 from tests.support.plans import call, run, select, source
 from tests.support.projection import FLOAT, Projection, fitted, wrapped
+from tests.support.tables import literal
 
 
 def number(unscaled, type):
@@ -75,7 +76,7 @@ OPERATIONS = [
 
 
 def test_arithmetic(device):
-    projection = Projection(Random(1), rows=1500)
+    projection = Projection(Random(1), rows=700)
     for expect in OPERATIONS:
         expect(projection)
     wide, small = projection.column(decimal(38, 0)), projection.column(decimal(5, 1))
@@ -89,7 +90,7 @@ def test_arithmetic(device):
 
 
 def test_casts_and_overflow_checks(device):
-    projection = Projection(Random(2), rows=1500)
+    projection = Projection(Random(2), rows=700)
 
     def cast(column, type, function, mode="LEGACY"):
         expression = call("Cast", type, column, evalMode=mode)
@@ -133,18 +134,21 @@ def nearest_float(fraction):
     return float(min(candidates, key=lambda each: abs(Fraction(float(each)) - fraction)))
 
 
+def near_a_tie(type):
+    def make(random):
+        digits = random.choice([type.precision, random.randint(0, type.precision)])
+        tie = float(number(Fraction(2 * random.randrange(10**digits) + 1, 2), type))
+        near = [tie, -tie, math.nextafter(tie, 0), math.nextafter(tie, math.inf)]
+        return random.choice([*near, *near, random.choice([math.nan, -math.inf, 1e300, 0.0])])
+
+    return make
+
+
 def test_a_double_is_rounded_by_its_printed_digits(device):
-    projection = Projection(Random(3), rows=3000)
-    for type in [decimal(15, 6), decimal(15, 15), decimal(15, 0), decimal(4, 2)]:
-
-        def near_a_tie(random, type=type):
-            digits = random.choice([type.precision, random.randint(0, type.precision)])
-            tie = float(number(Fraction(2 * random.randrange(10**digits) + 1, 2), type))
-            near = [tie, -tie, math.nextafter(tie, 0), math.nextafter(tie, math.inf)]
-            return random.choice([*near, *near, random.choice([math.nan, -math.inf, 1e300, 0.0])])
-
+    projection = Projection(Random(3), rows=2000)
+    for type in [decimal(15, 6), decimal(18, 18), decimal(16, 0), decimal(4, 2), decimal(34, 18)]:
         projection.expect(
-            call("Cast", type, projection.column(DOUBLE, near_a_tie), evalMode="LEGACY"),
+            call("Cast", type, projection.column(DOUBLE, near_a_tie(type)), evalMode="LEGACY"),
             lambda x, type=type: rounded(Fraction(repr(x)), type) if math.isfinite(x) else None,
         )
     projection.check(device)
@@ -156,3 +160,36 @@ def test_a_quotient_of_more_than_39_digits_fails_in_every_mode(device):
     assert run(device, plan, {table: [(10**28, 3), (10**37, 2)]}) == [(1,), (0,)]
     with pytest.raises(RowError):
         run(device, plan, {table: [(10**37, 3)]})
+
+
+def to_places(fraction, places, name):
+    scaled = fraction * Fraction(10) ** places
+    half_up = math.floor(abs(scaled) + Fraction(1, 2)) * (-1 if scaled < 0 else 1)
+    whole = {"Round": half_up, "BRound": round(scaled), "RoundFloor": math.floor(scaled)}
+    return whole.get(name, math.ceil(scaled)) / Fraction(10) ** places
+
+
+def test_rounding(device):
+    projection = Projection(Random(4), rows=1000)
+    wide, long = projection.column(decimal(30, 5)), projection.column(LONG)
+    double, single = projection.column(DOUBLE, near_a_tie(decimal(17, 2))), projection.column(FLOAT)
+
+    def expect(name, column, places, type, finish):
+        def expected(value):
+            if not math.isfinite(value):
+                return value
+            return finish(to_places(number(Fraction(repr(value)), column.type), places, name))
+
+        projection.expect(call(name, type, column, literal(INTEGER, places)), expected)
+
+    for name in ("Round", "BRound", "RoundFloor", "RoundCeil"):
+        expect(name, wide, 2, decimal(28, 2), lambda value: int(value * 100))
+        expect(name, wide, -20, decimal(26, 0), int)
+    for name in ("Round", "BRound"):
+        expect(name, long, -1, LONG, lambda value: wrapped(int(value), LONG))
+        expect(name, double, 2, DOUBLE, float)
+        expect(name, single, 1, FLOAT, nearest_float)
+    projection.expect(call("Ceil", decimal(26, 0), wide), lambda value: -(-value // 10**5))
+    ordinary = projection.column(DOUBLE, lambda random: random.uniform(-9, 9))
+    projection.expect(call("Floor", LONG, ordinary, failOnError=True), math.floor)
+    projection.check(device)

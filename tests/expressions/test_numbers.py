@@ -68,7 +68,8 @@ def test_arithmetic_and_casts(device):
         lambda p, q: None if q == 0 else math.nan if math.isinf(p) else math.fmod(p, q),
     )
     projection.expect(call("Cast", BOOLEAN, x, evalMode="ANSI"), bool)
-    projection.expect(call("NormalizeNaNAndZero", FLOAT, projection.column(FLOAT)), lambda p: p + 0)
+    normalize = "org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero"
+    projection.expect(call(normalize, FLOAT, projection.column(FLOAT)), lambda p: p + 0)
     for type in (BYTE, INTEGER, LONG):
         projection.expect(
             call("Cast", type, x, evalMode="LEGACY"), lambda p, t=type: saturated(p, t)
@@ -78,6 +79,46 @@ def test_arithmetic_and_casts(device):
         lambda p: fitted(int(p), BYTE) if math.isfinite(p) else None,
     )
     projection.check(device)
+
+
+def test_bits_and_choices(device):
+    projection = Projection(Random(2))
+    a, b, by = projection.column(LONG), projection.column(LONG), projection.column(INTEGER)
+    projection.expect(call("BitwiseAnd", LONG, a, b), operator.and_)
+    projection.expect(call("BitwiseOr", LONG, a, b), operator.or_)
+    projection.expect(call("BitwiseXor", LONG, a, b), operator.xor)
+    projection.expect(call("BitwiseNot", LONG, a), operator.invert)
+    for name, function in {
+        "ShiftLeft": lambda x, n: x << n % 64,
+        "ShiftRight": lambda x, n: x >> n % 64,
+        "ShiftRightUnsigned": lambda x, n: x % 2**64 >> n % 64,
+    }.items():
+        projection.expect(call(name, LONG, a, by), lambda x, n, f=function: wrapped(f(x, n), LONG))
+    for name, pick in [("Greatest", max), ("Least", min)]:
+        projection.expect(
+            call(name, LONG, a, b),
+            lambda *values, pick=pick: pick((v for v in values if v is not None), default=None),
+            strict=False,
+        )
+    x, y = projection.column(DOUBLE), projection.column(DOUBLE)
+    projection.expect(call("Sqrt", DOUBLE, x), lambda p: math.nan if p < 0 else math.sqrt(p))
+    projection.expect(call("IsNaN", BOOLEAN, x), lambda p: p != p, strict=False)
+    projection.expect(call("NaNvl", DOUBLE, x, y), lambda p, q: q if p != p else p, strict=False)
+    projection.expect(
+        call("AtLeastNNonNulls", BOOLEAN, x, a, y, n=2),
+        lambda *values: sum(value is not None and value == value for value in values) >= 2,
+        strict=False,
+    )
+    projection.check(device)
+
+
+def test_a_null_fails_its_assertion(device):
+    table = source([LONG])
+    checked = call("AssertNotNull", LONG, table.output[0], walkedTypePath=[])
+    plan = select(table, call("KnownNotNull", LONG, checked))
+    assert run(device, plan, {table: [(1,), (0,)]}) == [(1,), (0,)]
+    with pytest.raises(RowError):
+        run(device, plan, {table: [(None,)]})
 
 
 def test_division_looks_at_the_divisor_first(device):

@@ -1,16 +1,19 @@
 """Strings, against Python's strings and regular expressions."""
 
+import datetime
 import re
 from base64 import b64encode
+from decimal import Decimal
 from random import Random
 
 import pytest
 
 from spark_gpu.codegen.support import reason_against
+from spark_gpu.engine.task import RowError
 from spark_gpu.plan.operators import Fragment
-from spark_gpu.plan.types import BOOLEAN, INTEGER, STRING
-from tests.support.plans import call, predicate, select, source
-from tests.support.projection import Projection
+from spark_gpu.plan.types import BOOLEAN, INTEGER, LONG, STRING, decimal
+from tests.support.plans import call, predicate, run, select, source
+from tests.support.projection import BYTE, DATE, TIMESTAMP, Projection, fitted
 from tests.support.tables import literal
 
 PIECES = [
@@ -100,4 +103,78 @@ def test_searching_and_cutting(device):
     projection.expect(call("OctetLength", INTEGER, whole), len)
     position, length = (projection.column(INTEGER, small_or_extreme) for _ in range(2))
     projection.expect(call("Substring", STRING, whole, position, length), substring)
+    projection.expect(call("Concat", STRING, whole, part, whole), lambda a, b: a + b + a)
+    projection.expect(call("StringTrim", STRING, whole), lambda value: value.strip(b" "))
+    projection.expect(
+        call("StringTrim", STRING, whole, part), lambda a, b: a.decode().strip(b.decode()).encode()
+    )
+    projection.expect(padding("readSidePadding", whole), lambda v: v.decode().ljust(3).encode())
+    projection.check(device)
+
+
+def padding(method, column):
+    return call(f"CharVarcharCodegenUtils.{method}", STRING, column, literal(INTEGER, 3))
+
+
+def test_only_spaces_may_pass_the_length_of_a_char(device):
+    table = source([STRING])
+    methods = ["charTypeWriteSideCheck", "varcharTypeWriteSideCheck"]
+    plan = select(table, *(padding(method, table.output[0]) for method in methods))
+    rows = [(b"a",), ("é🙂    ".encode(),), (None,)]
+    expected = [(b"a  ", b"a"), ("é🙂 ".encode(),) * 2, (None, None)]
+    assert run(device, plan, {table: rows}) == expected
+    with pytest.raises(RowError):
+        run(device, plan, {table: [(b"abcd ",)]})
+
+
+def numeral(random):
+    digits = str(2 ** random.choice([0, 7, 63, 64]) + random.randint(-1, 1))
+    parts = [
+        ["", " \t"],
+        ["", "-", "+"],
+        [digits] * 5 + [""],
+        [""] * 5 + [".", ".9", "..", "e1", " "],
+    ]
+    return "".join(map(random.choice, parts)).encode()
+
+
+def parsed(value, type, decimals):
+    match = re.fullmatch(rb"([+-]?)(?=.)(\d*)" + decimals, value.strip())
+    return match and fitted(int(match[1] + b"0" + match[2]), type)
+
+
+def timestamp_text(micros):
+    moment = datetime.datetime(1970, 1, 1, 1) + datetime.timedelta(microseconds=micros)
+    return moment.isoformat(" ", "microseconds").rstrip("0").rstrip(".")
+
+
+def test_casts(device):
+    projection = Projection(Random(3))
+
+    def expect_text(column, function, mode="ANSI"):
+        cast = call("Cast", STRING, column, evalMode=mode, timeZoneId="+01:00")
+        projection.expect(cast, lambda value: function(value).encode())
+
+    expect_text(projection.column(LONG), str)
+    expect_text(projection.column(BOOLEAN), lambda value: str(value).lower())
+    for type in [decimal(38, 0), decimal(38, 38), decimal(12, 8)]:
+        column = projection.column(type)
+        expect_text(column, lambda value, s=type.scale: format(Decimal(f"{value}e-{s}"), "f"))
+        expect_text(column, lambda value, s=type.scale: str(Decimal(f"{value}e-{s}")), "LEGACY")
+    days = projection.column(DATE, lambda random: random.randint(-719_162, 2_932_896))
+    expect_text(days, lambda value: str(datetime.date.fromordinal(value + 719_163)))
+    micros = projection.column(
+        TIMESTAMP, lambda r: r.randint(-(10**9), 10**9) * 10 ** r.randint(0, 7)
+    )
+    expect_text(micros, timestamp_text)
+    projection.expect(
+        call("ToPrettyString", STRING, projection.column(BYTE)),
+        lambda value: b"NULL" if value is None else b"%d" % value,
+        strict=False,
+    )
+    numerals = projection.column(STRING, numeral)
+    for type in (BYTE, LONG):
+        for mode, decimals in [("TRY", b""), ("LEGACY", rb"(\.\d*)?")]:
+            cast = call("Cast", type, numerals, evalMode=mode)
+            projection.expect(cast, lambda value, t=type, d=decimals: parsed(value, t, d))
     projection.check(device)

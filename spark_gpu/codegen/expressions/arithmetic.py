@@ -64,6 +64,11 @@ def remainder(row: Row, node: Expression) -> Value:
     return row.apply(node.type, operands, call(function))
 
 
+@expression("Sqrt", takes={"double"})
+def square_root(row: Row, node: Expression) -> Value:
+    return row.strict(node, call("sqrt"))
+
+
 def _on_integers(row: Row, node: Expression, verb: str, operands: list[Value]) -> Value:
     row.include("expressions/arithmetic.h")
     if wraps(node):

@@ -7,17 +7,15 @@ from typing import TypeAlias
 from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.expressions import decimals
 from spark_gpu.codegen.expressions.modes import MODES, raises, wraps
-from spark_gpu.codegen.expressions.time_zones import zone_offset
+from spark_gpu.codegen.expressions.time_zones import TIMESTAMP, TIMESTAMPS, zone_offset
 from spark_gpu.codegen.row import FALSE, Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import FLOATING, INTEGRAL, LONG, NUMERIC, STORED, decimal
+from spark_gpu.plan.types import FLOATING, INTEGRAL, LONG, NUMERIC, STORED, DataType, decimal
 
 Conversion: TypeAlias = Callable[[Row, Expression, Value], Value]
 CONVERSIONS: dict[tuple[str, str], Conversion] = {}
 
-_TIMESTAMPS = ("timestamp", "timestamp_ntz")
 _DIGITS = {"boolean": 1, "byte": 3, "short": 5, "integer": 10, "long": 19}
-_SURE_DOUBLE_DIGITS = 15
 
 
 @expression("Cast", fields={"dataType": ANY, "timeZoneId": ANY, "evalMode": MODES})
@@ -60,12 +58,12 @@ def as_in_c(row: Row, node: Expression, value: Value) -> Value:
 def narrow(row: Row, node: Expression, value: Value) -> Value:
     if wraps(node) or value.type.width < node.type.width:
         return row.apply(node.type, [value], str)
-    return _narrow_exactly(row, node, value)
+    return narrow_exactly(row, value, node.type, raises=raises(node))
 
 
-def _narrow_exactly(row: Row, node: Expression, value: Value) -> Value:
+def narrow_exactly(row: Row, value: Value, target: DataType, *, raises: bool) -> Value:
     row.include("expressions/cast.h")
-    return row.attempt(node.type, [value], call("narrow_exactly"), raises=raises(node))
+    return row.attempt(target, [value], call("narrow_exactly"), raises=raises)
 
 
 @converts(FLOATING, INTEGRAL)
@@ -100,7 +98,7 @@ def decimal_to_integer(row: Row, node: Expression, value: Value) -> Value:
     largest = min(10 ** decimals.whole_digits(value.type), 2 ** (8 * node.type.width - 1))
     if node.type != LONG and largest * 10**value.type.scale > 2**52:
         raise Unsupported(f"a checked cast from {value.type} to {node.type} may round in Spark")
-    return _narrow_exactly(row, node, whole)
+    return narrow_exactly(row, whole, node.type, raises=raises(node))
 
 
 @converts({"decimal"}, FLOATING)
@@ -111,7 +109,7 @@ def decimal_to_floating(row: Row, node: Expression, value: Value) -> Value:
 
 @converts(FLOATING, {"decimal"})
 def floating_to_decimal(row: Row, node: Expression, value: Value) -> Value:
-    if node.type.precision > _SURE_DOUBLE_DIGITS:
+    if not decimals.java_agrees_on(node.type):
         raise Unsupported(f"a cast from {value.type} to {node.type} depends on the Java version")
     row.include("expressions/decimal_floating.h")
     # NaN and the infinities give null, even in ANSI mode.
@@ -124,17 +122,17 @@ def floating_to_decimal(row: Row, node: Expression, value: Value) -> Value:
 # Dates and timestamps. One that leaves the range raises in every mode but TRY.
 
 
-@converts(_TIMESTAMPS, {"date"})
+@converts(TIMESTAMPS, {"date"})
 def timestamp_to_date(row: Row, node: Expression, value: Value) -> Value:
     row.include("expressions/calendar.h")
-    offset = zone_offset(row, node) if value.type.kind == "timestamp" else "0"
+    offset = zone_offset(row, node, value.type)
     return row.apply(node.type, [value], lambda micros: f"timestamp_to_date({micros}, {offset})")
 
 
-@converts({"date"}, _TIMESTAMPS)
+@converts({"date"}, TIMESTAMPS)
 def date_to_timestamp(row: Row, node: Expression, value: Value) -> Value:
     row.include("expressions/calendar.h")
-    offset = zone_offset(row, node) if node.type.kind == "timestamp" else "0"
+    offset = zone_offset(row, node, node.type)
     convert = f"date_to_timestamp({{}}, {offset}, {{}})".format
     return row.attempt(node.type, [value], convert, raises=node.fields["evalMode"] != "TRY")
 
@@ -144,7 +142,8 @@ def date_to_timestamp(row: Row, node: Expression, value: Value) -> Value:
 def shift_timestamp(row: Row, node: Expression, value: Value) -> Value:
     row.include("expressions/calendar.h")
     verb = "subtract" if node.type.kind == "timestamp" else "add"
-    shift = f"{verb}_exactly({{}}, {zone_offset(row, node)} * MICROS_PER_SECOND, {{}})".format
+    offset = zone_offset(row, node, TIMESTAMP)
+    shift = f"{verb}_exactly({{}}, {offset} * MICROS_PER_SECOND, {{}})".format
     return row.attempt(node.type, [value], shift, raises=node.fields["evalMode"] != "TRY")
 
 
@@ -152,7 +151,11 @@ def shift_timestamp(row: Row, node: Expression, value: Value) -> Value:
 def timestamp_to_integer(row: Row, node: Expression, value: Value) -> Value:
     row.include("expressions/calendar.h")
     seconds = row.apply(LONG, [value], call("floor_divide<MICROS_PER_SECOND>"))
-    return seconds if node.type == LONG else _narrow_exactly(row, node, seconds)
+    return (
+        seconds
+        if node.type == LONG
+        else narrow_exactly(row, seconds, node.type, raises=raises(node))
+    )
 
 
 @converts({"timestamp"}, FLOATING)

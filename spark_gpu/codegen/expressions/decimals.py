@@ -117,6 +117,11 @@ def whole_digits(data_type: DataType) -> int:
     return data_type.precision - data_type.scale
 
 
+def java_agrees_on(target: DataType) -> bool:
+    """Whether all versions of Java print the same digits of a double, as far as this type goes."""
+    return whole_digits(target) <= 16 and target.scale <= 18
+
+
 def fit(row: Row, unscaled: Value, target: DataType, *, raises: bool, zeros: int = 0) -> Value:
     """Takes any integer, with zeros appended, as the unscaled value of a decimal."""
     row.include("expressions/decimal.h")

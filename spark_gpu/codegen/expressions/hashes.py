@@ -9,13 +9,13 @@ from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import ORDERED
 
 
-# Collated strings never reach the device, and on the rest the collation-aware hashes are the same.
+# Collated strings never reach the device, and on the rest the collation-aware hash is the same.
 @expression("Murmur3Hash", "CollationAwareMurmur3Hash", takes=ORDERED, fields={"seed": ANY})
 def murmur3(row: Row, node: Expression) -> Value:
     return _hash_children(row, node, "Murmur3")
 
 
-@expression("XxHash64", "CollationAwareXxHash64", takes=ORDERED, fields={"seed": ANY})
+@expression("XxHash64", takes=ORDERED, fields={"seed": ANY})
 def xxhash64(row: Row, node: Expression) -> Value:
     return _hash_children(row, node, "XxHash64")
 

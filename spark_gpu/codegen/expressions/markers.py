@@ -27,7 +27,7 @@ def assert_not_null(row: Row, node: Expression) -> Value:
     return replace(value, valid=TRUE, origin=None)
 
 
-@expression("NormalizeNaNAndZero", takes=FLOATING)
+@expression("org.apache.spark.sql.catalyst.optimizer.NormalizeNaNAndZero", takes=FLOATING)
 def normalize(row: Row, node: Expression) -> Value:
     row.include("expressions/normalize.h")
     return row.strict(node, call("normalize_floating"))

@@ -1,6 +1,6 @@
 """Functions of strings. A result that is part of its operand is a view of the same bytes."""
 
-from spark_gpu.codegen.row import Row, Value, call, expression
+from spark_gpu.codegen.row import Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
 
 _SEARCHES = {"StartsWith": "starts_with", "EndsWith": "ends_with", "Contains": "contains_bytes"}
@@ -24,3 +24,36 @@ def length(row: Row, node: Expression) -> Value:
         return row.strict(node, "{}.size".format)
     row.include("expressions/characters.h")
     return row.strict(node, call("character_count"))
+
+
+@expression("StringTrim", "StringTrimLeft", "StringTrimRight", takes={"string"})
+def trim(row: Row, node: Expression) -> Value:
+    """A second child holds the characters to trim, in place of the space."""
+    row.include("expressions/trim.h")
+
+    def trimmed(text: str, *characters: str) -> str:
+        if node.name != "StringTrimRight":
+            text = call("trim_left")(text, *characters)
+        return text if node.name == "StringTrimLeft" else call("trim_right")(text, *characters)
+
+    return row.strict(node, trimmed)
+
+
+@expression("Concat", takes={"string", "binary"})
+def concat(row: Row, node: Expression) -> Value:
+    parts = row.operands(node.children)
+    result = row.variable(node.type)
+    with row.when(all_of(*(part.valid for part in parts))):
+        row.assign(result, Value(node.type, joined(row, [part.code for part in parts])))
+    return result
+
+
+def joined(row: Row, parts: list[str], spaces: str = "0") -> str:
+    """A new `Str` that holds the parts, and then spaces."""
+    row.include("expressions/string_builder.h")
+    size = " + ".join([*(f"Str({part}).size" for part in parts), spaces])
+    builder = row.name("builder")
+    row.lines.add(f"StringBuilder {builder}{{{row.allocate(size)}}};")
+    for part in parts:
+        row.lines.add(f"{builder}.append({part});")
+    return row.let("Str", f"{builder}.finish({spaces})")

@@ -5,14 +5,20 @@ import re
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.codegen.row import Row
 from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import DataType
+
+TIMESTAMP = DataType("timestamp")
+TIMESTAMPS = ("timestamp", "timestamp_ntz")
 
 _UTC = re.compile(r"Z|UT|(Etc/)?(UTC|UCT|GMT0?|Greenwich|Universal|Zulu)")
 _OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::(\d\d?)(?::(\d\d))?|(\d\d))?")
 _POSIX_OFFSET = re.compile(r"Etc/GMT([+-]\d\d?)")
 
 
-def zone_offset(row: Row, node: Expression) -> str:
-    """C++ for the seconds by which the node's time zone is east of Greenwich."""
+def zone_offset(row: Row, node: Expression, timestamp_type: DataType) -> str:
+    """C++ for the seconds by which the node's clock is ahead of a timestamp of this type."""
+    if timestamp_type != TIMESTAMP:
+        return "0"
     return row.integer(offset_seconds(node.fields.get("timeZoneId") or ""))
 
 

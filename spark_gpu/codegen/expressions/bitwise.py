@@ -1,0 +1,26 @@
+"""Operators on the bits of integers."""
+
+from spark_gpu.codegen.row import Row, Value, expression
+from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import INTEGRAL
+
+_OPERATORS = {
+    "BitwiseAnd": "{} & {}",
+    "BitwiseOr": "{} | {}",
+    "BitwiseXor": "{} ^ {}",
+    "BitwiseNot": "~{}",
+}
+
+
+@expression(*_OPERATORS, takes=INTEGRAL)
+def bitwise(row: Row, node: Expression) -> Value:
+    return row.strict(node, _OPERATORS[node.name].format)
+
+
+@expression("ShiftLeft", "ShiftRight", "ShiftRightUnsigned", takes={"integer", "long"})
+def shift(row: Row, node: Expression) -> Value:
+    """Java shifts by the distance modulo the width."""
+    bits = 8 * node.type.width
+    ctype = f"i{bits}" if node.name == "ShiftRight" else f"u{bits}"
+    symbol = "<<" if node.name == "ShiftLeft" else ">>"
+    return row.strict(node, lambda value, by: f"{ctype}({value}) {symbol} ({by} & {bits - 1})")

@@ -1,0 +1,49 @@
+"""Casts to and from strings, and the text that `show` prints."""
+
+from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.expressions.casts import converts
+from spark_gpu.codegen.expressions.modes import raises, wraps
+from spark_gpu.codegen.expressions.strings import joined
+from spark_gpu.codegen.expressions.time_zones import TIMESTAMPS, zone_offset
+from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, expression
+from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import INTEGRAL, STRING
+
+# Not floats: the digits of large ones depend on the Java version.
+_FORMATTED = INTEGRAL | {"decimal", "date", *TIMESTAMPS}
+
+
+@converts({"string"}, INTEGRAL)
+def string_to_integer(row: Row, node: Expression, value: Value) -> Value:
+    row.include("expressions/parse.h")
+    parse = f"parse_integer({{}}, {TRUE if wraps(node) else FALSE}, {{}})".format
+    return row.attempt(node.type, [value], parse, raises=raises(node))
+
+
+@converts(_FORMATTED | {"boolean"}, {"string"})
+def to_string(row: Row, node: Expression, value: Value) -> Value:
+    if value.type.kind == "boolean":
+        words = f"{{}} ? {row.text(b'true')} : {row.text(b'false')}"
+        return row.apply(STRING, [value], words.format)
+    row.include("expressions/format.h")
+    result = row.variable(STRING)
+    with row.when(value.valid):
+        text = row.let("ShortText", _formatted(row, node, value))
+        row.assign(result, Value(STRING, joined(row, [text])))
+    return result
+
+
+@expression("ToPrettyString", takes=_FORMATTED | {"boolean", "string"}, fields={"timeZoneId": ANY})
+def to_pretty_string(row: Row, node: Expression) -> Value:
+    value = row.evaluate(node.children[0])
+    text = value if value.type == STRING else to_string(row, node, value)
+    return Value(STRING, row.let("Str", f"{text.valid} ? {text.code} : {row.text(b'NULL')}"))
+
+
+def _formatted(row: Row, node: Expression, value: Value) -> str:
+    if value.type.kind == "decimal":
+        plain = FALSE if node.fields.get("evalMode") == "LEGACY" else TRUE
+        return f"format_decimal({value.code}, {value.type.scale}, {plain})"
+    if value.type.kind in TIMESTAMPS:
+        return f"format_timestamp({value.code}, {zone_offset(row, node, value.type)})"
+    return f"format_{'date' if value.type.kind == 'date' else 'integer'}({value.code})"
