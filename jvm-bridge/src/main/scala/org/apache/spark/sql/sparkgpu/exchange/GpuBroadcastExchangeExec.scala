@@ -105,8 +105,11 @@ case class GpuBroadcastExchangeExec(mode: BroadcastMode, child: SparkPlan)
     val _ = relationFuture
   }
 
-  override protected[sql] def doExecuteBroadcast[T](): Broadcast[T] =
+  override protected[sql] def doExecuteBroadcast[T](): Broadcast[T] = {
+    // Waits first: a lazy value holds this node's lock, which the collecting thread also needs.
+    val _ = packed
     sparkBroadcast.executeBroadcast()
+  }
 
   override protected def doExecute(): RDD[InternalRow] =
     throw QueryExecutionErrors.executeCodePathUnsupportedError(nodeName)
