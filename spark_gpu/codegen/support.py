@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from spark_gpu.codegen.aggregate import Group, aggregate_inputs
 from spark_gpu.codegen.aggregate_functions import aggregate
 from spark_gpu.codegen.collect import Collect
-from spark_gpu.codegen.declarations import Unsupported, require_stored
+from spark_gpu.codegen.declarations import Unsupported, display_name, require_stored
 from spark_gpu.codegen.pipeline import Pipeline, Sink
 from spark_gpu.codegen.row import expression
+from spark_gpu.codegen.window_functions import measures_of
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.operators import (
     Aggregate,
+    Expand,
     Filter,
     Fragment,
     Join,
@@ -20,6 +22,7 @@ from spark_gpu.plan.operators import (
     Project,
     Scan,
     Sort,
+    Window,
 )
 
 MAX_DEPTH = 100
@@ -83,6 +86,11 @@ def _check_operator(operator: Operator, settings: Mapping[str, str]) -> None:
         case Sort():
             keys = [key.expression for key in operator.keys]
             _check_expressions(keys, [operator.child], settings)
+        case Expand():
+            nodes = [node for projection in operator.projections for node in projection]
+            _check_expressions(nodes, [operator.child], settings)
+        case Window():
+            _check_window(operator, settings)
         case Join():
             if operator.null_aware and operator.build != "right":
                 raise Unsupported("a null-aware join must build its right side")
@@ -97,6 +105,16 @@ def _check_operator(operator: Operator, settings: Mapping[str, str]) -> None:
             inputs = aggregate_inputs(operator)
             _check_size(inputs)
             _generate(Group(operator, (), inputs), [operator.child], settings)
+
+
+def _check_window(window: Window, settings: Mapping[str, str]) -> None:
+    inputs = measures_of(window).inputs
+    _check_size(inputs)
+    if nested := [node.type for node in inputs if node.type.is_nested]:
+        raise Unsupported(f"a window over {nested[0]} is not supported")
+    # Spark computes an argument only for the rows that some frame needs.
+    if failures := Pipeline(window.child.output, (), Collect(inputs)).generate(settings).failures:
+        raise Unsupported(f"{display_name(failures[0])} is not supported as a window's argument")
 
 
 def _check_expressions(
