@@ -4,6 +4,7 @@ SPARK_GPU_MUTATIONS sets the number of damaged files, for a longer run.
 """
 
 import os
+import zlib
 from random import Random
 
 import pyarrow.parquet as pq
@@ -92,6 +93,24 @@ def test_an_unreadable_file_goes_back_whole(device, tmp_path, damage):
     result = run_scan(device, [split, split_of(good)], {"a": LONG})
     assert result.handed_back == [(0, 0, split["length"])]
     assert result.rows == [(3,)]
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BINARY_PACKED"])
+def test_a_file_that_differs_from_its_checksums_goes_back(device, tmp_path, encoding):
+    random, columns = Random(0), {"a": LONG, "b": LONG}
+    values = [[random.getrandbits(60) for _ in range(300)] for _ in columns]
+    options = {"compression": "none", "use_dictionary": False, "column_encoding": encoding}
+    path = write(tmp_path / "f", columns, values, **options)
+    data = bytearray(path.read_bytes())
+    sums = (zlib.crc32(data[at : at + 512]).to_bytes(4) for at in range(0, len(data), 512))
+    (tmp_path / ".f.crc").write_bytes(b"crc\0" + (512).to_bytes(4) + b"".join(sums))
+    assert run_scan(device, path, columns).rows == list(zip(*values, strict=True))
+    data[1000] ^= 1
+    path.write_bytes(data)
+    assert run_scan(device, path, {"a": LONG}).handed_back
+    assert run_scan(device, path, {"b": LONG}).rows == list(zip(values[1]))
+    path.write_bytes(data.replace(b"parquet-cpp", b"Parquet-cpp"))
+    assert run_scan(device, path, {}).handed_back
 
 
 @pytest.mark.parametrize("codec", ["none", "snappy", "zstd", "gzip", "lz4"])

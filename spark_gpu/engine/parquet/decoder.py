@@ -5,12 +5,9 @@ kernels/parquet/layout.h declares the structs whose words are written and read h
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
-
-import numpy as np
 
 from spark_gpu.device.base import PADDING, Argument, Buffer, Device
 from spark_gpu.engine.any_column import WORD, aligned, download_words, upload_structs
@@ -18,6 +15,7 @@ from spark_gpu.engine.batch import INDEX_WIDTH, Column
 from spark_gpu.engine.columns import MAX_ROWS
 from spark_gpu.engine.parquet.codecs import expand
 from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.file import Contents, LocalFile
 from spark_gpu.engine.parquet.footer import Chunk, Codec
 from spark_gpu.engine.parquet.rules import Form, Reading
 
@@ -72,9 +70,9 @@ class _Survey(NamedTuple):
     most_rows: int
 
 
-def decode(device: Device, descriptor: int, stored: Sequence[StoredColumn]) -> list[Column]:
-    """Reads the columns from an open file, in three launches and two downloads."""
-    return _Decoder(device, stored).decode(descriptor) if stored else []
+def decode(file: LocalFile, stored: Sequence[StoredColumn]) -> list[Column]:
+    """Takes three launches and two downloads, however many columns, chunks and pages there are."""
+    return _Decoder(file.device, stored).decode(file) if stored else []
 
 
 class _Decoder:
@@ -87,11 +85,10 @@ class _Decoder:
         self._heaps: list[Buffer] = []
         self._pages = 0
 
-    def decode(self, descriptor: int) -> list[Column]:
+    def decode(self, file: LocalFile) -> list[Column]:
         device, count = self._device, len(self._chunks)
-        contents = self._read(descriptor)
-        uploaded = device.upload(contents)
-        chunks = upload_structs(device, self._describe(uploaded))
+        contents = file.read([(chunk.start, chunk.size) for _, chunk in self._chunks])
+        chunks = upload_structs(device, self._describe(contents))
         surveys = self._survey(chunks)
         remaining = iter(surveys)
         columns = [
@@ -113,25 +110,13 @@ class _Decoder:
             for column, source in zip(columns, self._stored, strict=True)
         ]
 
-    def _read(self, descriptor: int) -> memoryview:
-        """Every chunk's bytes, one after another."""
-        contents = np.empty(sum(chunk.size for _, chunk in self._chunks), np.uint8).data
-        at = 0
-        for column, chunk in self._chunks:
-            if os.preadv(descriptor, [contents[at : at + chunk.size]], chunk.start) != chunk.size:
-                raise LeaveToSpark(f"column {column.name} could not be read whole")
-            at += chunk.size
-        return contents
-
-    def _describe(self, contents: Buffer) -> list[tuple[Argument, ...]]:
+    def _describe(self, contents: Contents) -> list[tuple[Argument, ...]]:
         structs: list[tuple[Argument, ...]] = []
-        address = contents.address
-        for column, chunk in self._chunks:
-            reading = column.reading
+        for (column, chunk), start in zip(self._chunks, contents.starts, strict=True):
+            reading, address = column.reading, contents.device.address + start
             storage = reading.form, reading.stored_width, reading.leaf.optional
             codec = _DEVICE_CODECS.get(chunk.codec, _BY_HOST)
             structs.append((address, chunk.size, chunk.rows, codec, *storage))
-            address += chunk.size
         return structs
 
     def _survey(self, chunks: Buffer) -> list[_Survey]:
@@ -175,17 +160,14 @@ class _Decoder:
             reading.type, values, None, index, (heap,) if reading.form is Form.VIEW else ()
         )
 
-    def _expand_on_host(self, contents: memoryview, pages: Buffer) -> None:
-        starts = [0]
-        for _, chunk in self._chunks:
-            starts.append(starts[-1] + chunk.size)
+    def _expand_on_host(self, contents: Contents, pages: Buffer) -> None:
         words = download_words(self._device, pages)
         for at in range(0, len(words), _PAGE_WORDS):
             number, codec, offset, stored_size, size, heap_offset = words[at : at + 6]
             if codec == _BY_HOST and size:
-                start = starts[number] + offset
+                start = contents.starts[number] + offset
                 body = expand(
-                    self._chunks[number][1].codec, contents[start : start + stored_size], size
+                    self._chunks[number][1].codec, contents.host[start : start + stored_size], size
                 )
                 self._device.write(self._heaps[number].slice(heap_offset), body)
 

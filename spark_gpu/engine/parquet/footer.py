@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
 
-from spark_gpu.device.base import Device
 from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.file import LocalFile
 from spark_gpu.engine.parquet.schema import Leaf, Schema
 from spark_gpu.engine.parquet.thrift import Struct, Tokens
 from spark_gpu.engine.task import Memo
@@ -70,9 +69,12 @@ class Chunk:
 
 
 class Footer:
-    def __init__(self, device: Device, data: bytes, file_size: int) -> None:
-        self._tokens = Tokens(device, data)
-        self._file_size = file_size
+    def __init__(self, source: LocalFile, size: int) -> None:
+        contents = source.read([(source.size - _TAIL_BYTES - size, size + _TAIL_BYTES)])
+        [start] = contents.starts
+        data = bytes(contents.host[start : start + size])
+        self._tokens = Tokens(source.device, data, contents.device.slice(start, size))
+        self._file_size = source.size
         self._chunks: dict[tuple[int, int], Chunk] = {}
         file = Struct(self._tokens)
         self._column_orders = file.items(_COLUMN_ORDERS)
@@ -176,15 +178,10 @@ class _Cache:
 _cache = _Cache()
 
 
-def footer_of(device: Device, descriptor: int, path: str) -> Footer:
+def footer_of(file: LocalFile) -> Footer:
     """Parsed once for all the tasks that read this version of the file."""
-    status = os.fstat(descriptor)
-    end = status.st_size - _TAIL_BYTES
-    tail = os.pread(descriptor, _TAIL_BYTES, max(end, 0))
+    tail = file.tail(_TAIL_BYTES)
     size = int.from_bytes(tail[:4], "little")
-    if tail[4:] != _MAGIC or size > min(end - len(_MAGIC), _MAX_FOOTER_BYTES):
+    if tail[4:] != _MAGIC or size > min(file.size - _TAIL_BYTES - len(_MAGIC), _MAX_FOOTER_BYTES):
         raise LeaveToSpark("it does not end in a plain footer of a usual size")
-    version = path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return _cache.entry(version, size).get(
-        Footer, lambda: Footer(device, os.pread(descriptor, size, end - size), status.st_size)
-    )
+    return _cache.entry(file.version, size).get(Footer, lambda: Footer(file, size))

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import pyarrow.parquet as pq
 
-from spark_gpu.device.base import Device
 from spark_gpu.engine.arrow import column_from_arrow
 from spark_gpu.engine.batch import Column
 from spark_gpu.engine.parquet.decoder import ENCODINGS, StoredColumn
 from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.file import LocalFile
 from spark_gpu.engine.parquet.footer import RowGroup
 from spark_gpu.engine.parquet.rules import Form
 from spark_gpu.engine.parquet.statistics import bounds
@@ -23,13 +23,12 @@ _ENCODINGS = ENCODINGS | {5, 6, 7}
 class LibraryReader:
     """pyarrow knows none of Spark's rules, so the values must be right as they are stored."""
 
-    def __init__(self, device: Device, file: object) -> None:
-        self._device = device
+    def __init__(self, file: LocalFile) -> None:
         self._file = file
 
     @cached_property
     def _reader(self) -> pq.ParquetReader:
-        return pq.ParquetFile(self._file, pre_buffer=False).reader
+        return pq.ParquetFile(self._file.path, pre_buffer=False).reader
 
     def decode(self, stored: StoredColumn, groups: Sequence[RowGroup]) -> Column:
         reading = stored.reading
@@ -38,11 +37,15 @@ class LibraryReader:
                 raise LeaveToSpark(f"column {stored.name} has an unusual encoding")
             if reading.form not in (Form.COPY, Form.VIEW) and not bounds(chunk, reading):
                 raise LeaveToSpark(f"no statistics show that column {stored.name} is in range")
+        if self._file.has_checksums:
+            self._file.read([(chunk.start, chunk.size) for chunk in stored.chunks])
         positions = [group.position for group in groups]
         table = self._reader.read_row_groups(positions, [reading.leaf.position], use_threads=False)
         if table.num_rows != sum(group.rows for group in groups):
             raise LeaveToSpark(f"column {stored.name} has fewer values than rows")
         try:
-            return column_from_arrow(self._device, reading.type, table.column(0).combine_chunks())
+            return column_from_arrow(
+                self._file.device, reading.type, table.column(0).combine_chunks()
+            )
         except TypeError as mismatch:
             raise LeaveToSpark(str(mismatch)) from None

@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from spark_gpu.engine.arrow import from_arrow
 from spark_gpu.engine.batch import Batch, Column
-from spark_gpu.engine.columns import constant_column
+from spark_gpu.engine.columns import coalesced, constant_column
 from spark_gpu.engine.parquet.decoder import StoredColumn, decode
 from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.file import open_file
 from spark_gpu.engine.parquet.footer import RowGroup, footer_of
 from spark_gpu.engine.parquet.library import LibraryReader
 from spark_gpu.engine.parquet.rules import Reading, reading_of
@@ -20,16 +21,23 @@ from spark_gpu.engine.parquet.statistics import Statistics
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.expression import Attribute, Expression
 from spark_gpu.plan.operators import Scan
+from spark_gpu.plan.types import DataType
 
 _log = logging.getLogger(__name__)
 
 # Spark streams a row group, so it may also read one that does not fit in the device's memory.
-_FOR_SPARK = (LeaveToSpark, OSError, pa.ArrowException, UnicodeDecodeError, MemoryError)
+_FOR_SPARK = (LeaveToSpark, OSError, pa.ArrowException, UnicodeError, MemoryError)
 _MAX_GROUP_ROWS = 1 << 27
 _BATCH_BYTES = 256 << 20
 
 
 def scan(op: Scan, task: Task) -> Iterator[Batch]:
+    types = [attribute.type for attribute in op.output]
+    # Joining batches copies their rows, which only those of very small files repay.
+    return coalesced(task.device, types, _batches(op, task, types), task.device.batch_rows // 8)
+
+
+def _batches(op: Scan, task: Task, types: Sequence[DataType]) -> Iterator[Batch]:
     for number, split in enumerate(task.inputs.parameters(op.slot)["splits"]):
         reader = _SplitReader(op, task, split)
         try:
@@ -38,7 +46,6 @@ def scan(op: Scan, task: Task) -> Iterator[Batch]:
             _log.info("Spark's reader takes over %s: %s", split["path"], reason)
         else:
             continue
-        types = [attribute.type for attribute in op.output]
         for rows in task.inputs.reread(op.slot, number, *reader.unread):
             task.metrics[op.id]["sparkRows"] += rows.num_rows
             yield from_arrow(task.device, types, rows)
@@ -59,11 +66,11 @@ class _SplitReader:
         split = self._split
         if split["path"] is None:
             raise LeaveToSpark("it is not on the local file system")
-        with pa.OSFile(split["path"]) as self._file:
-            if self._file.size() != split["size"]:
+        with open_file(self._device, split["path"]) as self._file:
+            if self._file.size != split["size"]:
                 raise LeaveToSpark("its size has changed since it was listed")
-            self._footer = footer_of(self._device, self._file.fileno(), split["path"])
-            self._library = LibraryReader(self._device, self._file)
+            self._footer = footer_of(self._file)
+            self._library = LibraryReader(self._file)
             self._match_columns()
             groups = self._footer.row_groups_in(split["start"], split["length"])
             if groups:
@@ -127,7 +134,7 @@ class _SplitReader:
             else:
                 columns[attribute.id] = self._library.decode(column, groups)
                 self._metrics["pyarrowBytes"] += column.size
-        decoded = decode(self._device, self._file.fileno(), list(stored.values()))
+        decoded = decode(self._file, list(stored.values()))
         columns.update(zip(stored, decoded, strict=True))
         self._metrics["deviceBytes"] += sum(column.size for column in stored.values())
         return Batch(rows, tuple(columns[attribute.id] for attribute in self._op.output))

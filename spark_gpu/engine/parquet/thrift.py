@@ -5,7 +5,7 @@ pyarrow also parses footers, but its accessors abort the process on some damaged
 
 from __future__ import annotations
 
-from spark_gpu.device.base import Device
+from spark_gpu.device.base import Buffer, Device
 from spark_gpu.engine.any_column import WORD, download_words
 from spark_gpu.engine.parquet.errors import LeaveToSpark
 
@@ -15,14 +15,13 @@ _NUMBER, _BYTES, _STRUCT, _LIST = range(_KINDS := 4)
 
 
 class Tokens:
-    def __init__(self, device: Device, data: bytes) -> None:
+    def __init__(self, device: Device, data: bytes, uploaded: Buffer) -> None:
         tokens, count = device.allocate((len(data) + 1) * _TOKEN_BYTES), device.allocate(WORD)
-        source = device.upload(data)
-        device.load(_SOURCE).launch("tokenise_footer", 1, source, len(data), tokens, count)
-        self.nbytes = download_words(device, count)[0] * _TOKEN_BYTES
-        if not self.nbytes:
+        device.load(_SOURCE).launch("tokenise_footer", 1, uploaded, len(data), tokens, count)
+        nbytes = download_words(device, count)[0] * _TOKEN_BYTES
+        if not nbytes:
             raise LeaveToSpark("its footer is malformed")
-        table = device.download(tokens.slice(0, self.nbytes))
+        table = device.download(tokens.slice(0, nbytes))
         self.data = data
         self.keys = table.cast("i")[::4]
         self.next = table.cast("i")[1::4]

@@ -4,6 +4,7 @@ import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetUtils}
 import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructType}
 
 /** What can be told before any file is opened. The worker hands back what it finds later. */
 private[scan] object ScanSupport {
@@ -33,6 +34,8 @@ private[scan] object ScanSupport {
       Some("the files are not on the local file system")
     } else if (readsMetadata(scan)) {
       Some("the query reads the _metadata column")
+    } else if (scan.requiredSchema.exists(field => isNested(field.dataType))) {
+      Some("it reads an array, a map or a struct")
     } else if (conf.parquetFieldIdReadEnabled && ParquetUtils.hasFieldIds(scan.requiredSchema)) {
       Some("its columns are matched by field id")
     } else if (!conf.parquetVectorizedReaderEnabled) {
@@ -40,6 +43,11 @@ private[scan] object ScanSupport {
     } else {
       ReaderSettings.find(setting(_).exists(_ != "false")).map(key => s"$key is set")
     }
+  }
+
+  private def isNested(dataType: DataType): Boolean = dataType match {
+    case _: ArrayType | _: MapType | _: StructType => true
+    case _ => false
   }
 
   private def readsMetadata(scan: FileSourceScanExec): Boolean =

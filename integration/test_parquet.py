@@ -1,0 +1,387 @@
+"""The Parquet scan gives what Spark's reader gives, and does the reading itself where it can."""
+
+from collections import Counter
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql.functions import col
+from pyspark.sql.types import AtomicType, LongType, StructField, StructType
+
+from integration.harness import plan_nodes, random_columns, run_query, settings
+
+SAMPLES = Path(__file__).parents[2] / "shared" / "parquet-testing"
+PARQUET = "spark.sql.parquet."
+NOT_ADAPTIVE = {"spark.sql.adaptive.enabled": "false"}
+
+
+def scan_metrics(outcome):
+    """Summed over the scans of a plan that is not adaptive, Spark's or the device's."""
+    total = Counter()
+    leaves = outcome.frame._jdf.queryExecution().executedPlan().collectLeaves()
+    for at in range(leaves.size()):
+        metrics = leaves.apply(at).metrics().iterator()
+        while metrics.hasNext():
+            metric = metrics.next()
+            total[metric._1()] += metric._2().value()
+    return total
+
+
+@pytest.fixture
+def scanned(same_as_spark):
+    """Compares a query that uses the device's scan. `by` says who must have read the rows."""
+
+    def check(query, conf=None, by="device", **options):
+        conf = NOT_ADAPTIVE | {"spark.gpu.fallback": "allow"} | (conf or {})
+        outcome = same_as_spark(query, conf, on_device=["GpuParquetScan"], **options)
+        metrics = scan_metrics(outcome)
+        if by:
+            readers = {"spark"} if metrics["sparkRows"] else set()
+            readers |= {"device"} if metrics["numOutputRows"] > metrics["sparkRows"] else set()
+            assert readers == set(by.split()), outcome.error
+        return metrics
+
+    return check
+
+
+def read(path, schema=None, where="true", **options):
+    def query(spark):
+        reader = spark.read.schema(schema) if schema else spark.read
+        return reader.options(**options).parquet(str(path)).where(where)
+
+    return query
+
+
+def write(path, columns, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, **options)
+    return path
+
+
+@pytest.fixture
+def tables(spark):
+    """Runs statements on plain Spark, and afterwards drops the tables `t` and `u`."""
+
+    def run(*statements, conf=None):
+        with settings(spark, {"spark.gpu.enabled": "false"} | (conf or {})):
+            for statement in statements:
+                spark.sql(statement)
+
+    yield run
+    run("DROP TABLE IF EXISTS t", "DROP TABLE IF EXISTS u")
+
+
+@pytest.fixture(scope="module")
+def every_type(tmp_path_factory):
+    path = tmp_path_factory.mktemp("parquet") / "types.parquet"
+    pq.write_table(random_columns(rows=300), path, row_group_size=70)
+    return path
+
+
+@pytest.mark.parametrize(
+    "writing",
+    [
+        {},
+        {PARQUET + "writeLegacyFormat": "true", PARQUET + "compression.codec": "gzip"},
+        {
+            PARQUET + "outputTimestampType": "TIMESTAMP_MILLIS",
+            PARQUET + "compression.codec": "zstd",
+        },
+        {"parquet.enable.dictionary": "false", PARQUET + "compression.codec": "lz4_raw"},
+    ],
+)
+def test_files_from_spark(spark, scanned, every_type, tmp_path, writing):
+    with settings(spark, writing | {"spark.gpu.enabled": "false"}):
+        spark.read.parquet(str(every_type)).write.parquet(str(tmp_path / "out"))
+    assert scanned(read(tmp_path / "out"))["pyarrowBytes"] == 0
+
+
+def test_files_from_pyarrow_and_duckdb(scanned, every_type, tmp_path):
+    scanned(read(every_type))
+    duckdb.read_parquet(str(every_type)).write_parquet(str(tmp_path / "duck"))
+    scanned(read(tmp_path / "duck"))
+
+
+def test_delta_encodings_from_spark(spark, scanned, every_type, tmp_path):
+    columns = "id", "c_string", "c_boolean", "c_tinyint", "c_date", "c_decimal_38_10"
+    with settings(spark, {"spark.gpu.enabled": "false"}):
+        writer = spark.read.parquet(str(every_type)).select(*columns).write
+        options = {"parquet.writer.version": "v2", "parquet.enable.dictionary": "false"}
+        writer.options(**options).parquet(str(tmp_path / "out"))
+    assert scanned(read(tmp_path / "out"))["pyarrowBytes"] > 0
+
+
+def test_each_split_reads_the_row_groups_that_spark_would(scanned, every_type):
+    def query(spark):
+        return read(every_type)(spark).selectExpr("id", "spark_partition_id()")
+
+    scanned(query, {"spark.sql.files.maxPartitionBytes": "3000"}, ordered=True)
+    scanned(f"SELECT count(*) FROM parquet.`{every_type}`")
+
+
+def test_row_groups_are_skipped(scanned, every_type):
+    assert scanned(read(every_type, where="id BETWEEN 100 AND 150"))["skippedRowGroups"] == 3
+    table = f"parquet.`{every_type}`"
+    query = f"SELECT id FROM {table} WHERE id >= (SELECT max(id) FROM {table})"
+    assert scanned(query)["skippedRowGroups"] == 4
+
+
+STORED = {
+    "int": pa.array([-(2**31), None, 100], pa.int32()),
+    "small": pa.array([-128, None, 127], pa.int32()),
+    "long": pa.array([-(2**63), None, 5], pa.int64()),
+    "u8": pa.array([255, None, 0], pa.uint8()),
+    "u16": pa.array([65535, None, 0], pa.uint16()),
+    "u32": pa.array([2**32 - 1, None, 0], pa.uint32()),
+    "u64": pa.array([2**64 - 1, None, 0], pa.uint64()),
+    "float": pa.array([0.1, None, float("nan")], pa.float32()),
+    "decimal": pa.array([Decimal("-999.99"), None, Decimal("0.01")], pa.decimal128(5, 2)),
+    "date": pa.array([-1, None, 20000], pa.date32()),
+    "millis": pa.array([-1, None, 10**12], pa.timestamp("ms", "UTC")),
+    "micros": pa.array([-1, None, 10**15], pa.timestamp("us")),
+    "text": pa.array(["é", None, ""]),
+    "fixed": pa.array([b"ab", None, b"cd"], pa.binary(2)),
+}
+WIDENED = {
+    "int": ["bigint", "double", "decimal(10,0)", "decimal(14,3)", "decimal(30,0)"],
+    "small": ["tinyint", "smallint"],
+    "long": ["decimal(20,0)", "decimal(38,18)"],
+    "u8": ["smallint", "int", "bigint", "double"],
+    "u16": ["int", "bigint"],
+    "u32": ["bigint"],
+    "u64": ["decimal(20,0)"],
+    "float": ["double"],
+    "decimal": ["decimal(9,2)", "decimal(7,4)", "decimal(18,2)", "decimal(18,9)", "decimal(38,30)"],
+    "date": ["timestamp_ntz"],
+    "millis": ["timestamp", "timestamp_ntz"],
+    "micros": ["timestamp", "timestamp_ntz"],
+    "text": ["binary"],
+    "fixed": ["binary"],
+}
+
+
+@pytest.mark.parametrize(
+    "layout", [{}, {"use_dictionary": False, "store_decimal_as_integer": True}]
+)
+def test_widened_types(scanned, tmp_path, layout):
+    pairs = [(name, type) for name, types in WIDENED.items() for type in types]
+    columns = {f"c{at}": STORED[name] for at, (name, _) in enumerate(pairs)}
+    schema = ", ".join(f"c{at} {type}" for at, (_, type) in enumerate(pairs))
+    scanned(read(write(tmp_path / "f", columns, **layout), schema))
+
+
+@pytest.mark.parametrize(
+    ("name", "type", "fails"),
+    [
+        ("int", "tinyint", False),
+        ("int", "date", False),
+        ("u32", "int", True),
+        ("micros", "bigint", False),
+        ("long", "int", True),
+        ("int", "string", True),
+        ("decimal", "decimal(5,3)", True),
+    ],
+)
+def test_mismatched_types_are_left_to_spark(scanned, tmp_path, name, type, fails):
+    path = write(tmp_path / "f", {"a": STORED[name]})
+
+    def query(spark):
+        return read(path, f"a {type}")(spark).selectExpr("CAST(a AS STRING)")
+
+    scanned(query, by=None if fails else "spark", error=fails)
+
+
+def test_column_names(scanned, tmp_path):
+    path = write(
+        tmp_path / "f", {"ShopID": [1, 2], "RÉGION": ["n", None], "a": [3, 4], "A": [5, 6]}
+    )
+    sensitive = {"spark.sql.caseSensitive": "true"}
+    scanned(read(path, "shopid bigint, `région` string, absent date", "`Région` = 'n'"))
+    scanned(read(path, "shopid bigint, A bigint"), sensitive)
+    scanned(read(path, "a bigint"), by=None, error=True)
+
+
+def test_added_columns_and_defaults(scanned, tables):
+    tables(
+        "CREATE TABLE t USING parquet AS SELECT * FROM VALUES (1), (2) AS v(id)",
+        """ALTER TABLE t ADD COLUMNS (tier STRING DEFAULT 'basic', score DECIMAL(5,2),
+           price DECIMAL(25,2) DEFAULT -1.5, ratio FLOAT DEFAULT 0.1)""",
+        "INSERT INTO t VALUES (3, 'gold', 1.50, 2, 3), (4, NULL, NULL, NULL, NULL)",
+    )
+    scanned("SELECT * FROM t")
+    scanned("SELECT id FROM t WHERE tier = 'basic' AND score IS NULL")
+
+
+def test_partition_values_and_escaped_paths(scanned, tables):
+    tables(
+        """CREATE TABLE t USING parquet PARTITIONED BY (p, d, n) AS
+           SELECT id, p, date_add(DATE '2020-01-01', id % 2) d, CAST(-id AS DECIMAL(20,1)) n
+           FROM VALUES (1, 'two words'), (2, 'in/out'), (3, 'k=v'), (4, '100%'), (5, '%41'),
+             (6, 'c+d:e'), (7, ''), (8, NULL) AS v(id, p)"""
+    )
+    scanned("SELECT * FROM t")
+    assert scanned("SELECT n FROM t WHERE p IN ('in/out', '%41') OR p IS NULL")["numFiles"] == 4
+
+
+def test_only_ancient_values_are_rebased_by_spark(scanned, tables):
+    legacy = {PARQUET + f"{kind}RebaseModeInWrite": "LEGACY" for kind in ("datetime", "int96")}
+    tables(
+        "CREATE TABLE t (id INT, d DATE, ts TIMESTAMP) USING parquet",
+        "INSERT INTO t VALUES (1, DATE '1582-10-15', TIMESTAMP '1900-01-01 00:00:00')",
+        "INSERT INTO t VALUES (2, DATE '1215-06-15', TIMESTAMP '1215-06-15 09:30:00')",
+        conf=legacy,
+    )
+    scanned("SELECT id, d FROM t", by="device spark")
+    scanned("SELECT id, ts FROM t", by="device spark")
+    scanned("SELECT id FROM t WHERE d = DATE '1215-06-15'", by="spark")
+
+
+def test_rebase_modes_decide_for_other_writers(scanned, tmp_path):
+    days = pa.array([1, 2, -200_000, 3], pa.date32())
+    path = write(tmp_path / "f", {"d": days}, row_group_size=2)
+    scanned(read(path, datetimeRebaseMode="CORRECTED"))
+    scanned(read(path, datetimeRebaseMode="LEGACY"), by="spark")
+    scanned(read(path), {PARQUET + "datetimeRebaseModeInRead": "EXCEPTION"}, by=None, error=True)
+
+
+def test_rows_are_neither_lost_nor_doubled_when_spark_takes_over(scanned, tmp_path):
+    values = pa.array([*range(100), 1000, *range(19)], pa.int32())
+    for name in "ab":
+        write(tmp_path / name, {"a": values}, row_group_size=10)
+    splits = {"spark.sql.files.maxPartitionBytes": "700", "spark.sql.files.openCostInBytes": "0"}
+    scanned(read(tmp_path, "a tinyint"), splits, by="device spark", ordered=True)
+    as_rows = {"spark.sql.codegen.wholeStage": "false"}
+    scanned(read(tmp_path, "a tinyint"), as_rows, by="spark", ordered=True)
+
+
+@pytest.mark.parametrize("damage", ["footer", "page"])
+def test_corrupt_files(scanned, tmp_path, damage):
+    write(tmp_path / "good", {"a": [1, 2]})
+    bad = write(tmp_path / "bad", {"a": [3, 4, 5, 6]}, row_group_size=2)
+    data = bad.read_bytes()
+    page = pq.read_metadata(bad).row_group(1).column(0).data_page_offset
+    bad.write_bytes(data[:-9] if damage == "footer" else data[:page] + bytes(4) + data[page + 4 :])
+    scanned(read(tmp_path, "a bigint"), by=None, error=True)
+    by = "device" if damage == "footer" else "device spark"
+    scanned(read(tmp_path, "a bigint", ignoreCorruptFiles=True), by=by)
+
+
+def test_a_changed_bit_fails_hadoops_checksum(spark, scanned, tmp_path):
+    spark.range(0, 1000, 1, 1).write.parquet(str(tmp_path / "out"), compression="none")
+    [path] = tmp_path.glob("out/part-*.parquet")
+    data = bytearray(path.read_bytes())
+    data[2000] ^= 1
+    path.write_bytes(data)
+    scanned(read(path.parent), by=None, error=True)
+
+
+@pytest.mark.parametrize("ignore", [False, True])
+def test_missing_files(scanned, tmp_path, ignore):
+    write(tmp_path / "kept", {"a": [1]})
+
+    def query(spark):
+        doomed = write(tmp_path / "doomed", {"a": [2]})
+        frame = read(tmp_path, ignoreMissingFiles=ignore)(spark)
+        doomed.unlink()
+        return frame
+
+    scanned(query, by="device" if ignore else None, error=not ignore)
+
+
+def test_buckets_keep_their_partitioning_and_order(same_as_spark, scanned, tables):
+    tables(
+        """CREATE TABLE t USING parquet CLUSTERED BY (k) SORTED BY (k) INTO 4 BUCKETS AS
+           SELECT /*+ COALESCE(1) */ id * 7 % 50 AS k, id AS v FROM range(200)"""
+    )
+    conf = {"spark.sql.autoBroadcastJoinThreshold": "-1"}
+    for query in "SELECT k, sum(v) FROM t GROUP BY k", "SELECT * FROM t JOIN t u USING (k)":
+        nodes = plan_nodes(same_as_spark(query, conf, on_device=["GpuParquetScan"]).plan)
+        assert not [node for node in nodes if "Exchange" in node]
+    scanned("SELECT * FROM t WHERE k = 7")
+    conf = {"spark.sql.legacy.bucketedTableScan.outputOrdering": "true"}
+    query = "SELECT * FROM t SORT BY k"
+    conf |= {"spark.sql.sources.bucketing.autoBucketedScan.enabled": "false"}
+    assert not [n for n in plan_nodes(same_as_spark(query, conf, ordered=True).plan) if "Sort" in n]
+
+
+def test_dynamic_pruning_reads_the_same_files(spark, scanned, tables):
+    tables(
+        """CREATE TABLE t USING parquet PARTITIONED BY (p) AS
+           SELECT id, id % 6 p FROM range(0, 60, 1, 1)""",
+        "CREATE TABLE u USING parquet AS SELECT id p, id % 3 kind FROM range(0, 6, 1, 1)",
+    )
+    query = "SELECT id FROM t JOIN u USING (p) WHERE kind = 1"
+    plain = run_query(spark, query, NOT_ADAPTIVE | {"spark.gpu.enabled": "false"})
+    assert scanned(query)["numFiles"] == scan_metrics(plain)["numFiles"] == 2
+
+
+def test_exchanges_over_equal_scans_are_reused(same_as_spark, every_type):
+    def query(low, other_low):
+        part = f"SELECT c_boolean, count(*) FROM parquet.`{every_type}` WHERE id > {{}} GROUP BY 1"
+        return f"{part.format(low)} UNION ALL {part.format(other_low)}"
+
+    assert "ReusedExchange" in same_as_spark(query(5, 5), NOT_ADAPTIVE).plan
+    assert "ReusedExchange" not in same_as_spark(query(5, 6), NOT_ADAPTIVE).plan
+
+
+@pytest.mark.parametrize(
+    ("column", "conf", "reason"),
+    [
+        ("_metadata.file_name", {}, "_metadata"),
+        ("_metadata.row_index", {}, "_metadata"),
+        ("a", {PARQUET + "fieldId.read.enabled": "true"}, "field id"),
+        ("a", {PARQUET + "enableVectorizedReader": "false"}, "enableVectorizedReader"),
+        ("a", {"parquet.page.verify-checksum.enabled": "true"}, "verify-checksum"),
+    ],
+)
+def test_scans_that_stay_on_spark(spark, same_as_spark, tmp_path, column, conf, reason):
+    schema = pa.schema([pa.field("a", pa.int64(), metadata={"PARQUET:field_id": "1"})])
+    pq.write_table(pa.table([[1, 2]], schema), tmp_path / "f")
+
+    def query(spark):
+        field = StructField("a", LongType(), metadata={"parquet.field.id": 1})
+        return read(tmp_path, StructType([field]))(spark).groupBy(column).count()
+
+    same_as_spark(query, conf, on_spark=["FileScan"])
+    with pytest.raises(AssertionError, match=reason):
+        same_as_spark(query, conf)
+
+
+def test_only_scans_of_nested_columns_stay_on_spark(same_as_spark, scanned, tmp_path):
+    path = write(tmp_path / "f", {"pair": [[1, 2], None], "home": [{"zip": 1}, None], "id": [7, 8]})
+    same_as_spark(f"SELECT home.zip FROM parquet.`{path}`", on_device=False, on_spark=["FileScan"])
+    scanned(f"SELECT id FROM parquet.`{path}`")
+
+
+@pytest.mark.skipif(not SAMPLES.exists(), reason="needs the files of apache/parquet-testing")
+def test_files_of_the_parquet_project(spark, scanned):
+    """Nested columns stay on Spark, so each file's other columns are what is compared."""
+    readable, by_device = set(), set()
+    for path in sorted(SAMPLES.glob("*.parquet")):
+        try:
+            schema = read(path)(spark).schema
+        except (PySparkException, Py4JJavaError):
+            continue  # Spark refuses it before there is a plan.
+        flat = StructType([field for field in schema if isinstance(field.dataType, AtomicType)])
+        # As text, since Python cannot hold every timestamp.
+        columns = [
+            col(f"`{field.name}`").cast("string")
+            for field in flat
+            if field.dataType.typeName() != "binary"
+        ]
+        columns += [
+            col(f"`{field.name}`") for field in flat if field.dataType.typeName() == "binary"
+        ]
+        metrics = scanned(
+            lambda spark, p=path, s=schema, c=columns: read(p, s)(spark).select(*c), by=None
+        )
+        if metrics["numOutputRows"]:
+            readable.add(path.name)
+            if len(flat) == len(schema) and not metrics["sparkRows"]:
+                by_device.add(path.name)
+    assert len(by_device) >= 0.7 * len(readable), sorted(readable - by_device)
