@@ -1,0 +1,135 @@
+"""Device shuffles and broadcasts beside Spark's, and when map output is lost."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from py4j.protocol import Py4JJavaError
+from pyspark.sql.functions import udf
+
+from integration.harness import plan_nodes, run_query, settings
+
+PARTITIONS = 6
+STATIC = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.shuffle.partitions": str(PARTITIONS),
+}
+ADAPTIVE_OR_NOT = pytest.mark.parametrize("adaptive", ["true", "false"])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def tables(parquet_view):
+    ids = range(3000)
+    columns = {"id": ids, "k": [id % 61 for id in ids], "text": [f"t{id % 23}" for id in ids]}
+    parquet_view("events", pa.table(columns))
+
+
+def collect_losing_map_output(spark, frame, lost):
+    """The rows of `frame`. Once a task has finished, another deletes every shuffle file.
+
+    That task then creates the file `lost`.
+    """
+    disk = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager()
+    folders = [Path(folder) for folder in disk.localDirsString()]
+
+    def shuffle_files():
+        return [file for folder in folders for file in folder.glob("*/shuffle_*.data")]
+
+    def read(partition, rows):
+        rows = list(rows)
+        if partition >= 2 and not lost.exists():
+            for file in shuffle_files():
+                file.unlink(missing_ok=True)
+            lost.touch()
+        return rows
+
+    rows = frame.rdd.mapPartitionsWithIndex(read).collect()
+    assert lost.exists()
+    assert shuffle_files(), "no map task ran again"
+    return rows
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT k, count(*), sum(id / 2) FROM events GROUP BY k",
+        f"SELECT /*+ REPARTITION({PARTITIONS}) */ a.id FROM events a JOIN events b ON a.k = b.id",
+        "SELECT k, sum(id / 2) AS total FROM events GROUP BY k ORDER BY total",
+    ],
+    ids=["hash", "round robin", "range of float sums"],
+)
+def test_lost_map_output_neither_loses_nor_doubles_rows(spark, query, tmp_path):
+    expected = run_query(spark, query, {"spark.gpu.enabled": "false"}).rows
+    with settings(spark, STATIC | {"spark.gpu.fallback": "fail"}):
+        frame = spark.sql(query)
+        rows = collect_losing_map_output(spark, frame, tmp_path / "lost")
+    assert sorted(rows) == sorted(expected)
+    assert "GpuShuffleExchange" in frame._jdf.queryExecution().executedPlan().toString()
+
+
+def test_a_retry_that_moves_rows_fails_rather_than_doubling_them(spark, tmp_path):
+    lost = tmp_path / "lost"
+    moving = udf(lambda id: id + lost.exists(), "long", useArrow=False)
+    with settings(spark, STATIC):
+        frame = spark.table("events").select(moving.asNondeterministic()("id").alias("key"))
+        frame = frame.repartition(PARTITIONS, "key")
+        with pytest.raises(Py4JJavaError, match="indeterminate"):
+            collect_losing_map_output(spark, frame, lost)
+    assert "GpuShuffleExchange" in frame._jdf.queryExecution().executedPlan().toString()
+
+
+@ADAPTIVE_OR_NOT
+@pytest.mark.parametrize("key", ["k", "text"])
+def test_a_join_of_sides_that_spark_and_the_device_shuffled(same_as_spark, adaptive, key):
+    def query(spark):
+        # The device holds no variants.
+        left = spark.sql("SELECT *, parse_json(string(id)) AS opaque FROM events")
+        left = left.repartition(PARTITIONS, key).selectExpr(key, "string(opaque) AS number")
+        return left.join(spark.table("events").where("id < 70"), key)
+
+    conf = STATIC | {"spark.sql.adaptive.enabled": adaptive}
+    outcome = same_as_spark(query, conf, on_device=["GpuJoin"], on_spark=["Exchange"])
+    assert plan_nodes(outcome.plan).count("GpuShuffleExchange") == 1
+
+
+@ADAPTIVE_OR_NOT
+@pytest.mark.parametrize(
+    "hint, join, exchange",
+    [
+        ("MERGE(b)", "SortMergeJoin", "GpuShuffleExchange"),
+        ("BROADCAST(b)", "BroadcastHashJoin", "GpuBroadcastExchange"),
+    ],
+)
+def test_sparks_joins_read_device_exchanges(same_as_spark, adaptive, hint, join, exchange):
+    query = f"""SELECT /*+ {hint} */ a.id, b.text FROM events a JOIN events b
+                ON a.k = b.id AND soundex(concat(a.text, b.text)) <> 'X'"""
+    conf = STATIC | {"spark.sql.adaptive.enabled": adaptive}
+    same_as_spark(query, conf, on_device=[exchange], on_spark=[join])
+
+
+@ADAPTIVE_OR_NOT
+def test_a_shuffle_can_be_the_last_step(same_as_spark, adaptive):
+    query = "SELECT /*+ REPARTITION(4, k) */ * FROM events"
+    same_as_spark(query, {"spark.sql.adaptive.enabled": adaptive})
+
+
+def test_a_union_of_like_partitions_needs_no_shuffle(same_as_spark):
+    side = "SELECT /*+ REPARTITION(4, k) */ k, id FROM events WHERE id % 3 = {}"
+    query = f"SELECT k, sum(id) FROM ({side.format(0)} UNION ALL {side.format(1)}) GROUP BY k"
+    plan = same_as_spark(query, STATIC, on_device=["GpuUnion"]).plan
+    assert plan_nodes(plan).count("GpuShuffleExchange") == 2
+
+
+@pytest.mark.parametrize(
+    "setting, value, message",
+    [
+        ("spark.sql.maxBroadcastTableSize", "1k", "Cannot broadcast the table that is larger"),
+        ("spark.sql.broadcastTimeout", "0", "Could not execute broadcast in 0 secs"),
+    ],
+)
+def test_a_broadcast_keeps_sparks_limits(spark, setting, value, message):
+    query = "SELECT /*+ BROADCAST(b) */ * FROM events a JOIN events b USING (id)"
+    outcome = run_query(spark, query, STATIC | {setting: value})
+    assert "GpuBroadcastExchange" in outcome.plan
+    assert message in outcome.error.message
