@@ -1,4 +1,4 @@
-// The proleptic Gregorian calendar, and timestamps in a zone whose offset is fixed.
+// The proleptic Gregorian calendar, and timestamps at a known offset.
 #pragma once
 #include "expressions/arithmetic.h"
 
@@ -69,10 +69,6 @@ DEVICE i32 timestamp_to_date(i64 micros, i64 offset) {
 DEVICE i32 second_of_day(i64 micros, i64 offset) {
   const i64 seconds = floor_divide<MICROS_PER_SECOND>(micros) + offset;
   return i32(seconds - floor_divide<SECONDS_PER_DAY>(seconds) * SECONDS_PER_DAY);
-}
-
-DEVICE bool date_to_timestamp(i32 days, i64 offset, i64& micros) {
-  return multiply_exactly(days * SECONDS_PER_DAY - offset, MICROS_PER_SECOND, micros);
 }
 
 DEVICE i64 seconds_to_timestamp(i64 seconds) {

@@ -4,10 +4,6 @@ import calendar
 import datetime
 from random import Random
 
-import pytest
-
-from spark_gpu.codegen.declarations import Unsupported
-from spark_gpu.codegen.expressions.time_zones import offset_seconds
 from spark_gpu.plan.types import INTEGER, LONG, STRING
 from tests.support.plans import call
 from tests.support.projection import DATE, TIMESTAMP, TIMESTAMP_NTZ, Projection, fitted, wrapped
@@ -67,10 +63,3 @@ def test_dates_and_timestamps(device):
     ]:
         projection.expect(call("Cast", type, column, evalMode="TRY", timeZoneId="-03:30"), function)
     projection.check(device)
-
-
-def test_fixed_time_zones():
-    zones = ["UTC", "Etc/UTC", "Z", "+8", "GMT+05:45", "UTC-0330", "-01:02:03", "Etc/GMT+5"]
-    assert list(map(offset_seconds, zones)) == [0, 0, 0, 28_800, 20_700, -12_600, -3723, -18_000]
-    with pytest.raises(Unsupported, match="Europe/London"):
-        offset_seconds("Europe/London")

@@ -7,12 +7,12 @@ from spark_gpu.codegen.expressions import decimals
 from spark_gpu.codegen.expressions.modes import ARITHMETIC_FIELDS, raises, wraps
 from spark_gpu.codegen.row import Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import FLOATING, NUMERIC
+from spark_gpu.plan.types import FLOATING, INTERVALS, NUMERIC
 
 _SYMBOLS = {"Add": "+", "Subtract": "-", "Multiply": "*"}
 
 
-@expression(*_SYMBOLS, takes=NUMERIC, fields=ARITHMETIC_FIELDS)
+@expression(*_SYMBOLS, takes=NUMERIC | INTERVALS, fields=ARITHMETIC_FIELDS)
 def add_or_multiply(row: Row, node: Expression) -> Value:
     operands = row.operands(node.children)
     if node.type.kind == "decimal":
@@ -23,7 +23,7 @@ def add_or_multiply(row: Row, node: Expression) -> Value:
     return _on_integers(row, node, node.name.lower(), operands)
 
 
-@expression("UnaryMinus", "Abs", takes=NUMERIC, fields={"failOnError": ANY})
+@expression("UnaryMinus", "Abs", takes=NUMERIC | INTERVALS, fields={"failOnError": ANY})
 def change_sign(row: Row, node: Expression) -> Value:
     value = row.evaluate(node.children[0])
     if node.type.kind == "decimal":
@@ -71,6 +71,8 @@ def square_root(row: Row, node: Expression) -> Value:
 
 def _on_integers(row: Row, node: Expression, verb: str, operands: list[Value]) -> Value:
     row.include("expressions/arithmetic.h")
+    if node.type.kind in INTERVALS:
+        return row.attempt(node.type, operands, call(f"{verb}_exactly"), raises=True)
     if wraps(node):
         return row.apply(node.type, operands, call(f"java_{verb}"))
     return row.attempt(node.type, operands, call(f"{verb}_exactly"), raises=raises(node))

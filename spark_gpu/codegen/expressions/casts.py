@@ -7,10 +7,19 @@ from typing import TypeAlias
 from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.expressions import decimals
 from spark_gpu.codegen.expressions.modes import MODES, raises, wraps
-from spark_gpu.codegen.expressions.time_zones import TIMESTAMP, TIMESTAMPS, zone_offset
+from spark_gpu.codegen.expressions.time_zones import TIMESTAMPS, UTC, zone_of, zone_offset
 from spark_gpu.codegen.row import FALSE, Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import FLOATING, INTEGRAL, LONG, NUMERIC, STORED, DataType, decimal
+from spark_gpu.plan.types import (
+    ANY_KIND,
+    FLOATING,
+    INTEGRAL,
+    LONG,
+    NUMERIC,
+    STORED,
+    DataType,
+    decimal,
+)
 
 Conversion: TypeAlias = Callable[[Row, Expression, Value], Value]
 CONVERSIONS: dict[tuple[str, str], Conversion] = {}
@@ -18,7 +27,7 @@ CONVERSIONS: dict[tuple[str, str], Conversion] = {}
 _DIGITS = {"boolean": 1, "byte": 3, "short": 5, "integer": 10, "long": 19}
 
 
-@expression("Cast", fields={"dataType": ANY, "timeZoneId": ANY, "evalMode": MODES})
+@expression("Cast", takes=ANY_KIND, fields={"dataType": ANY, "timeZoneId": ANY, "evalMode": MODES})
 def cast(row: Row, node: Expression) -> Value:
     value = row.evaluate(node.children[0])
     if value.type == node.type:
@@ -124,26 +133,22 @@ def floating_to_decimal(row: Row, node: Expression, value: Value) -> Value:
 
 @converts(TIMESTAMPS, {"date"})
 def timestamp_to_date(row: Row, node: Expression, value: Value) -> Value:
-    row.include("expressions/calendar.h")
-    offset = zone_offset(row, node, value.type)
+    offset = zone_offset(row, node, value)
     return row.apply(node.type, [value], lambda micros: f"timestamp_to_date({micros}, {offset})")
 
 
 @converts({"date"}, TIMESTAMPS)
 def date_to_timestamp(row: Row, node: Expression, value: Value) -> Value:
-    row.include("expressions/calendar.h")
-    offset = zone_offset(row, node, node.type)
-    convert = f"date_to_timestamp({{}}, {offset}, {{}})".format
+    convert = f"start_of_day({zone_of(row, node, node.type)}, {{}}, {{}})".format
     return row.attempt(node.type, [value], convert, raises=node.fields["evalMode"] != "TRY")
 
 
 @converts({"timestamp"}, {"timestamp_ntz"})
 @converts({"timestamp_ntz"}, {"timestamp"})
 def shift_timestamp(row: Row, node: Expression, value: Value) -> Value:
-    row.include("expressions/calendar.h")
-    verb = "subtract" if node.type.kind == "timestamp" else "add"
-    offset = zone_offset(row, node, TIMESTAMP)
-    shift = f"{verb}_exactly({{}}, {offset} * MICROS_PER_SECOND, {{}})".format
+    zone = zone_of(row, node)
+    zones = f"{zone}, {UTC}" if node.type.kind == "timestamp" else f"{UTC}, {zone}"
+    shift = f"convert_zone({zones}, {{}}, {{}})".format
     return row.attempt(node.type, [value], shift, raises=node.fields["evalMode"] != "TRY")
 
 

@@ -3,10 +3,10 @@
 from spark_gpu.codegen.declarations import ANY
 from spark_gpu.codegen.row import Row, Value, all_of, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import BOOLEAN, FLOATING
+from spark_gpu.plan.types import ANY_KIND, BOOLEAN, FLOATING, ORDERED
 
 
-@expression("Greatest", "Least")
+@expression("Greatest", "Least", takes=ORDERED)
 def extreme(row: Row, node: Expression) -> Value:
     """Skips nulls. Of equal values, such as the two zeros, it keeps the first."""
     best = row.variable(node.type)
@@ -31,7 +31,7 @@ def replace_nan(row: Row, node: Expression) -> Value:
     return result
 
 
-@expression("AtLeastNNonNulls", fields={"n": ANY})
+@expression("AtLeastNNonNulls", takes=ANY_KIND, fields={"n": ANY})
 def at_least_n_non_nulls(row: Row, node: Expression) -> Value:
     missing = row.name("missing")
     row.lines.add(f"i64 {missing} = {row.integer(node.fields['n'])};")

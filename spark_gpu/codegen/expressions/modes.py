@@ -1,12 +1,15 @@
 """What Spark's evaluation modes make of an operation that has no answer."""
 
-from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.declarations import ANY, Unsupported
+from spark_gpu.codegen.row import Row
 from spark_gpu.plan.expression import Expression
 
 MODES = ("LEGACY", "ANSI", "TRY")
 
 ARITHMETIC_FIELDS = {"evalMode": MODES, "allowDecimalPrecisionLoss": ANY}
 """Precision loss shows in the result's type, which is all that handlers go by."""
+
+PARSER_POLICY = "spark.sql.legacy.timeParserPolicy"
 
 
 def raises(node: Expression) -> bool:
@@ -21,3 +24,9 @@ def raises(node: Expression) -> bool:
 def wraps(node: Expression) -> bool:
     """Whether an integer that overflows wraps around."""
     return not raises(node) and node.fields.get("evalMode") != "TRY"
+
+
+def require_policy(row: Row, *policies: str) -> None:
+    policy = row.settings.get(PARSER_POLICY, "CORRECTED").strip().upper()
+    if policy not in policies:
+        raise Unsupported(f"with {PARSER_POLICY}={policy}, Spark uses its legacy formats")

@@ -1,5 +1,6 @@
 """Functions of strings. A result that is part of its operand is a view of the same bytes."""
 
+from spark_gpu.codegen.expressions import arrays
 from spark_gpu.codegen.row import Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
 
@@ -39,8 +40,10 @@ def trim(row: Row, node: Expression) -> Value:
     return row.strict(node, trimmed)
 
 
-@expression("Concat", takes={"string", "binary"})
+@expression("Concat", takes={"string", "binary", "array"})
 def concat(row: Row, node: Expression) -> Value:
+    if node.type.kind == "array":
+        return arrays.concatenate(row, node)
     parts = row.operands(node.children)
     result = row.variable(node.type)
     with row.when(all_of(*(part.valid for part in parts))):

@@ -2,12 +2,13 @@
 
 from spark_gpu.codegen.declarations import ANY
 from spark_gpu.codegen.expressions.casts import converts
-from spark_gpu.codegen.expressions.modes import raises, wraps
+from spark_gpu.codegen.expressions.modes import raises, require_policy, wraps
+from spark_gpu.codegen.expressions.nested_casts import nested_to_string
 from spark_gpu.codegen.expressions.strings import joined
 from spark_gpu.codegen.expressions.time_zones import TIMESTAMPS, zone_offset
 from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import INTEGRAL, STRING
+from spark_gpu.plan.types import INTEGRAL, NESTED, STRING
 
 # Not floats: the digits of large ones depend on the Java version.
 _FORMATTED = INTEGRAL | {"decimal", "date", *TIMESTAMPS}
@@ -33,10 +34,13 @@ def to_string(row: Row, node: Expression, value: Value) -> Value:
     return result
 
 
-@expression("ToPrettyString", takes=_FORMATTED | {"boolean", "string"}, fields={"timeZoneId": ANY})
+@expression(
+    "ToPrettyString", takes=_FORMATTED | NESTED | {"boolean", "string"}, fields={"timeZoneId": ANY}
+)
 def to_pretty_string(row: Row, node: Expression) -> Value:
     value = row.evaluate(node.children[0])
-    text = value if value.type == STRING else to_string(row, node, value)
+    convert = nested_to_string if value.type.is_nested else to_string
+    text = value if value.type == STRING else convert(row, node, value)
     return Value(STRING, row.let("Str", f"{text.valid} ? {text.code} : {row.text(b'NULL')}"))
 
 
@@ -44,6 +48,8 @@ def _formatted(row: Row, node: Expression, value: Value) -> str:
     if value.type.kind == "decimal":
         plain = FALSE if node.fields.get("evalMode") == "LEGACY" else TRUE
         return f"format_decimal({value.code}, {value.type.scale}, {plain})"
+    if value.type.kind == "date":
+        require_policy(row, "CORRECTED", "EXCEPTION")
     if value.type.kind in TIMESTAMPS:
-        return f"format_timestamp({value.code}, {zone_offset(row, node, value.type)})"
+        return f"format_timestamp({value.code}, {zone_offset(row, node, value)})"
     return f"format_{'date' if value.type.kind == 'date' else 'integer'}({value.code})"

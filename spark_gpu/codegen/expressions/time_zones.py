@@ -1,34 +1,63 @@
-"""The time zones that the device knows: those whose offset never changes."""
+"""Time zones for kernels. The rules of a named zone are the JVM's, which the bridge sends."""
 
 import re
+import zlib
+from base64 import b64decode
+from functools import lru_cache
 
 from spark_gpu.codegen.declarations import Unsupported
-from spark_gpu.codegen.row import Row
+from spark_gpu.codegen.row import Row, Value
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import DataType
 
 TIMESTAMP = DataType("timestamp")
 TIMESTAMPS = ("timestamp", "timestamp_ntz")
+UTC = "FixedZone(0)"
 
-_UTC = re.compile(r"Z|UT|(Etc/)?(UTC|UCT|GMT0?|Greenwich|Universal|Zulu)")
-_OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(\d\d?)(?::(\d\d?)(?::(\d\d))?|(\d\d))?")
-_POSIX_OFFSET = re.compile(r"Etc/GMT([+-]\d\d?)")
-
-
-def zone_offset(row: Row, node: Expression, timestamp_type: DataType) -> str:
-    """C++ for the seconds by which the node's clock is ahead of a timestamp of this type."""
-    if timestamp_type != TIMESTAMP:
-        return "0"
-    return row.integer(offset_seconds(node.fields.get("timeZoneId") or ""))
+_UTC = re.compile(r"Z|UT|UTC|GMT|Etc/(UTC|GMT)")
+_OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(0[0-9]|1[0-7]):([0-5][0-9])")
 
 
-def offset_seconds(zone: str) -> int:
-    if _UTC.fullmatch(zone):
-        return 0
-    if match := _POSIX_OFFSET.fullmatch(zone):
-        return -3600 * int(match[1])
+def zone_of(row: Row, node: Expression, timestamp_type: DataType = TIMESTAMP) -> str:
+    """C++ for the zone in which the node reads a timestamp of this type."""
+    row.include("expressions/time_zone.h")
+    return named_zone(row, node.fields["timeZoneId"]) if timestamp_type == TIMESTAMP else UTC
+
+
+def named_zone(row: Row, name: str) -> str:
+    row.include("expressions/time_zone.h")
+    offset = _plain_offset(name)
+    if offset is not None:
+        return f"FixedZone({row.integer(offset, 'i32')})"
+    if f"jvm.zone.{name}" not in row.settings:
+        raise Unsupported(f"the time zone {name} is not known")
+    return f"RuledZone({_table(row, f'jvm.zone.{name}')}.data)"
+
+
+def zone_offset(row: Row, node: Expression, value: Value) -> str:
+    """C++ for the seconds by which the node's clock is ahead of this timestamp."""
+    return f"offset_at({zone_of(row, node, value.type)}, {value.code})"
+
+
+def zone_directory(row: Row) -> str:
+    if "jvm.zones" not in row.settings:
+        raise Unsupported("the names of the time zones are not known")
+    return _table(row, "jvm.zones")
+
+
+def _table(row: Row, key: str) -> str:
+    """Tables are large, so all their uses share one argument."""
+    row.source.constants[key] = _unpacked(row.settings[key])
+    return row.source.parameter(key, "Str", 2, "zone")
+
+
+@lru_cache(maxsize=32)
+def _unpacked(text: str) -> bytes:
+    return zlib.decompress(b64decode(text))
+
+
+def _plain_offset(zone: str) -> int | None:
+    """The usual spellings of a zone that needs no table, and so no search."""
     if match := _OFFSET.fullmatch(zone):
-        sign, hours, minutes, seconds, joined_minutes = match.groups("0")
-        size = 3600 * int(hours) + 60 * (int(minutes) + int(joined_minutes)) + int(seconds)
-        return -size if sign == "-" else size
-    raise Unsupported(f"the time zone {zone} is not supported: only UTC and fixed offsets are")
+        return int(f"{match[1]}1") * (3600 * int(match[2]) + 60 * int(match[3]))
+    return 0 if _UTC.fullmatch(zone) else None
