@@ -1,0 +1,17 @@
+"""Expressions that turn an error into null."""
+
+from spark_gpu.codegen.row import Row, Value, expression
+from spark_gpu.plan.expression import Expression
+
+
+@expression("TryEval")
+def try_eval(row: Row, node: Expression) -> Value:
+    result, failures, on_failure = row.variable(node.type), len(row.failures), row.on_failure
+    # A failure leaves the lambda before the result is set.
+    row.on_failure = lambda: row.lines.add("return false;")
+    with row.scope("[&]", "}();"):
+        row.assign(result, row.evaluate(node.children[0]))
+        row.lines.add("return true;")
+    row.on_failure = on_failure
+    del row.failures[failures:]
+    return result

@@ -1,0 +1,188 @@
+"""Window functions. Each says which measures of the sorted rows make up its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import reduce
+from typing import TypeAlias
+
+from spark_gpu.codegen.declarations import ANY, Registry, Unsupported, display_name
+from spark_gpu.codegen.expressions.modes import MODES, raises, wraps
+from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.operators import Frame, FrameEdge, Window, WindowCall
+from spark_gpu.plan.types import BOOLEAN, NUMERIC, STORED, DataType
+
+# Spark's sum has ten digits more than its addends, but never more than 38.
+_DIGITS_THAT_CANNOT_OVERFLOW = 28
+
+
+class Ranking(IntEnum):
+    """As in kernels/window/positions.h, by Catalyst class."""
+
+    RowNumber, Rank, DenseRank, NTile, PercentRank, CumeDist = range(6)
+
+
+class Reduction(IntEnum):
+    """`ReductionKind` of kernels/window/tree.h."""
+
+    WRAPPING_SUM, CHECKED_SUM, DECIMAL_SUM, FLOATING_SUM, BEST_ROW = range(5)
+
+
+@dataclass(frozen=True)
+class Rank:
+    ranking: Ranking
+    buckets: int = 0
+
+
+@dataclass(frozen=True)
+class Count:
+    frame: Frame
+    value: Expression | None
+    """Rows where it is null do not count."""
+
+
+@dataclass(frozen=True)
+class Pick:
+    frame: Frame
+    value: Expression
+    nth: int
+    """From 1 for the frame's first row, or from -1 for its last."""
+    skips_nulls: bool
+    default: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Best:
+    frame: Frame
+    value: Expression
+    largest: bool
+
+
+@dataclass(frozen=True)
+class Total:
+    frame: Frame
+    value: Expression
+    reduction: Reduction
+    nullable: bool = True
+    """Whether it is null, rather than zero, for a frame without values."""
+    overflow: Expression | None = None
+    """Through which an overflow is raised. Without it, an overflow gives null."""
+
+
+Measure: TypeAlias = Rank | Count | Pick | Best | Total
+
+# A handler gives a measure for each of `call.output`.
+window_function: Registry[Callable[[WindowCall], list[Measure]]] = Registry()
+
+_IGNORE_NULLS = {"ignoreNulls": ANY}
+
+
+@window_function("RowNumber", "Rank", "DenseRank", "PercentRank", "CumeDist")
+def rank(call: WindowCall) -> list[Measure]:
+    return [Rank(Ranking[call.function.name])]
+
+
+@window_function("NTile", takes={"integer"})
+def ntile(call: WindowCall) -> list[Measure]:
+    return [Rank(Ranking.NTile, _constant(call, 0))]
+
+
+@window_function("Lead", "Lag", fields=_IGNORE_NULLS)
+def lead(call: WindowCall) -> list[Measure]:
+    value, _, default = call.function.children
+    offset = _constant(call, 1) * (1 if call.function.name == "Lead" else -1)
+    if offset == 0:
+        return [Pick(Frame(lower=_rows(0), upper=_rows(0)), value, 1, skips_nulls=False)]
+    frame = Frame(lower=_rows(1)) if offset > 0 else Frame(upper=_rows(-1))
+    pick = Pick(frame, value, offset, call.function.fields["ignoreNulls"])
+    is_null = default.name == "Literal" and default.fields["value"] is None
+    return [pick if is_null else replace(pick, default=default)]
+
+
+@window_function("First", "Last", "NthValue", fields=_IGNORE_NULLS)
+def nth_value(call: WindowCall) -> list[Measure]:
+    function = call.function
+    nth = {"First": 1, "Last": -1}.get(function.name) or _constant(call, 1)
+    return [Pick(call.frame, function.children[0], nth, function.fields["ignoreNulls"])]
+
+
+@window_function("Count")
+def count(call: WindowCall) -> list[Measure]:
+    def unless_null(value: Expression, other: Expression) -> Expression:
+        return Expression("If", value.type, (Expression("IsNotNull", BOOLEAN, (other,)), value))
+
+    nullable = [child for child in call.function.children if child.nullable]
+    return [Count(call.frame, reduce(unless_null, nullable) if nullable else None)]
+
+
+@window_function("Min", "Max", takes=STORED - {"void"})
+def extreme(call: WindowCall) -> list[Measure]:
+    return [Best(call.frame, call.function.children[0], largest=call.function.name == "Max")]
+
+
+@window_function("Sum", takes=NUMERIC, fields={"evalMode": MODES})
+def total(call: WindowCall) -> list[Measure]:
+    function, value = call.function, call.function.children[0]
+    checked = value.type.kind == "long" and not wraps(function)
+    reduction = Reduction.CHECKED_SUM if checked else _sum_for(function.type)
+    can_overflow = checked or value.type.precision > _DIGITS_THAT_CANNOT_OVERFLOW
+    overflow = call.overflow if can_overflow and raises(function) else None
+    return [Total(call.frame, value, reduction, overflow=overflow)]
+
+
+@window_function("Average", takes=NUMERIC, fields={"evalMode": MODES})
+def average(call: WindowCall) -> list[Measure]:
+    """Spark's buffer. A Project above divides."""
+    value = call.function.children[0]
+    if value.type.precision > _DIGITS_THAT_CANNOT_OVERFLOW:
+        # Spark goes on to divide a sum that no decimal type can hold.
+        raise Unsupported(f"avg over a window is not supported on {value.type}")
+    reduction = _sum_for(call.output[0].type)
+    return [Total(call.frame, value, reduction, nullable=False), Count(call.frame, value)]
+
+
+def _sum_for(result: DataType) -> Reduction:
+    if result.kind == "double":
+        return Reduction.FLOATING_SUM
+    return Reduction.DECIMAL_SUM if result.is_wide_decimal else Reduction.WRAPPING_SUM
+
+
+def _rows(offset: int) -> FrameEdge:
+    return FrameEdge(kind="rows", offset=offset)
+
+
+def _constant(call: WindowCall, position: int) -> int:
+    argument = call.function.children[position]
+    number = argument.fields["value"] if argument.name == "Literal" else None
+    if not isinstance(number, int) or number == -(2**31):
+        raise Unsupported(f"{display_name(call.function)} is not supported with this argument")
+    return number
+
+
+@dataclass(frozen=True)
+class Measures:
+    """What a window asks for."""
+
+    results: tuple[Measure, ...]
+    """One for each column that the window adds."""
+    inputs: tuple[Expression, ...]
+    """What the keys, the frames and the measures read of each row."""
+
+
+def measures_of(window: Window) -> Measures:
+    results = [
+        measure
+        for call in window.calls
+        for measure in window_function.handler_for(call.function)(call)
+    ]
+    edges = [edge for call in window.calls for edge in (call.frame.lower, call.frame.upper)]
+    read = [*window.partition_keys, *(key.expression for key in window.order_keys)]
+    for measure in results:
+        if not isinstance(measure, Rank) and measure.value:
+            read.append(measure.value)
+        if isinstance(measure, Pick) and measure.default:
+            read.append(measure.default)
+    read += [node for edge in edges for node in (edge.key, edge.stop) if node]
+    return Measures(tuple(results), tuple(dict.fromkeys(read)))
