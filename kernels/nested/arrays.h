@@ -41,7 +41,7 @@ DEVICE void field_of_each(Add& add, Array<T> structs, i64 field) {
 }
 
 template <class Add, class... Arrays>
-DEVICE void concatenated(Add& add, Arrays... arrays) {
+DEVICE void concatenated([[maybe_unused]] Add& add, Arrays... arrays) {
   (add_all(add, arrays), ...);
 }
 
@@ -102,6 +102,7 @@ DEVICE void sequence(Add& add, T start, i64 step, i64 length) {
 // measures them.
 struct Joiner {
   Str separator;
+  Maybe<Str> filler;
   u8* bytes = nullptr;
   i64 size = 0;
   bool started = false;
@@ -111,14 +112,14 @@ struct Joiner {
     size += text.size;
   }
 
-  DEVICE void add(Maybe<Str> text) {
+  DEVICE_NOINLINE void add(Maybe<Str> text) {
     if (!text.present) return;
     if (started) append(separator);
     append(text.value);
     started = true;
   }
 
-  DEVICE void add(Maybe<Array<Str>> texts, Maybe<Str> filler = {}) {
+  DEVICE void add(Maybe<Array<Str>> texts) {
     for (i64 at = 0; texts.present && at < texts.value.count(); at++) {
       const Maybe<Str> text = texts.value[at];
       add(text.present ? text : filler);
@@ -126,14 +127,15 @@ struct Joiner {
   }
 };
 
-// False if the arena ran out.
-template <class Each>
-DEVICE bool join_strings(Arena arena, Str separator, Str& result, Each each) {
-  Joiner measured{separator};
-  each(measured);
-  Joiner writer{separator, arena.allocate(measured.size)};
+// Each part is a `Maybe` of a string or of an array of them. False if the arena ran out.
+template <class... Parts>
+DEVICE_NOINLINE bool join_strings(Arena arena, Str& result, Str separator, Maybe<Str> filler,
+                                  Parts... parts) {
+  Joiner measured{separator, filler};
+  (measured.add(parts), ...);
+  Joiner writer{separator, filler, arena.allocate(measured.size)};
   if (!writer.bytes) return false;
-  each(writer);
+  (writer.add(parts), ...);
   result = {writer.bytes, writer.size};
   return true;
 }

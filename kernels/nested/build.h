@@ -79,3 +79,8 @@ template <class Add, class Elements>
 DEVICE void add_all(Add& add, const Elements& elements) {
   for (i64 at = 0, count = elements.count(); at < count; at++) add(elements[at]);
 }
+
+template <class T>
+DEVICE_NOINLINE bool build_array(Arena arena, Array<T>& result, const List<T>& elements) {
+  return build(arena, result, [&](auto& add) { add_all(add, elements); });
+}

@@ -52,7 +52,7 @@ struct OrderedBytes {
 
 // False if the arena ran out.
 template <class T>
-DEVICE bool ordered_bytes(Arena arena, T value, Str& result) {
+DEVICE_NOINLINE bool ordered_bytes(Arena arena, Str& result, T value) {
   OrderedBytes<false> measured;
   measured.add(value);
   OrderedBytes<true> writer{arena.allocate(measured.size)};

@@ -107,7 +107,7 @@ DEVICE int order_of(Maybe<T> a, Maybe<T> b) {
 }
 
 template <bool REPEATS, class... Parts>
-DEVICE int order_of(Nested<REPEATS, Parts...> a, Nested<REPEATS, Parts...> b) {
+DEVICE_NOINLINE int order_of(Nested<REPEATS, Parts...> a, Nested<REPEATS, Parts...> b) {
   int order = 0;
   a.all_parts([&](auto part, i64 at) {
     order = order_of(part, b.template part<decltype(part.value)>(at));

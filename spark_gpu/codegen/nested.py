@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial, reduce
 
 from spark_gpu.codegen.row import TRUE, Row, Value, all_of
+from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import DataType, array_of
 
 
@@ -19,7 +22,11 @@ def element(row: Row, array: Value, at: str) -> Value:
     return part(row, array, array.type.element, at)
 
 
-def keys_and_values(row: Row, mapping: Value) -> tuple[Value, Value]:
+def fields(row: Row, struct: Value) -> tuple[Value, ...]:
+    return tuple(part(row, struct, field, at) for at, field in enumerate(struct.type.parts))
+
+
+def keys_and_values(row: Row, mapping: Value) -> tuple[Value, ...]:
     keys, values = (
         row.apply(array_of(data_type), [mapping], f"{function}({{}})".format)
         for data_type, function in zip(mapping.type.parts, ("map_keys", "map_values"), strict=True)
@@ -44,9 +51,19 @@ def built(row: Row, result: DataType, function: str, operands: Sequence[Value | 
 
     kernels/nested/build.h shows such a function.
     """
-    arguments = [each.code if isinstance(each, Value) else each for each in operands]
-    valid = all_of(*(each.valid for each in operands if isinstance(each, Value)))
-    return _build(row, result, f"{function}({', '.join(['add', *arguments])});", valid)
+    arguments, valid = _arguments(operands)
+    return _build(row, result, f"{function}(add{', ' if operands else ''}{arguments});", valid)
+
+
+def allocating(row: Row, result: DataType, function: str, operands: Sequence[Value | str]) -> Value:
+    """Like `built`, for a `function(arena, result, operands...)`, false if the arena ran out."""
+    arguments, valid = _arguments(operands)
+    return _allocate(row, result, function, arguments, valid)
+
+
+def _arguments(operands: Sequence[Value | str]) -> tuple[str, str]:
+    code = ", ".join(each.code if isinstance(each, Value) else each for each in operands)
+    return code, all_of(*(each.valid for each in operands if isinstance(each, Value)))
 
 
 def made_of(row: Row, result: DataType, parts: Sequence[Value], valid: str = TRUE) -> Value:
@@ -55,10 +72,14 @@ def made_of(row: Row, result: DataType, parts: Sequence[Value], valid: str = TRU
 
 
 def _build(row: Row, result: DataType, statements: str, valid: str) -> Value:
-    name, valid = row.name("v"), row.flag(valid)
     each = f"[&]([[maybe_unused]] auto& add) {{ {statements} }}"
+    return _allocate(row, result, "build", each, valid)
+
+
+def _allocate(row: Row, result: DataType, function: str, arguments: str, valid: str) -> Value:
+    name, valid = row.name("v"), row.flag(valid)
     row.lines.add(f"{result.ctype} {name}{{}};")
-    reserve(row, f"build({arena(row)}, {name}, {each})", valid)
+    reserve(row, f"{function}({arena(row)}, {name}, {arguments})", valid)
     return Value(result, name, valid)
 
 
@@ -72,16 +93,20 @@ def reserve(row: Row, attempt: str, valid: str = TRUE) -> None:
     row.lines.add(f"if ({all_of(valid, f'!{attempt}')}) return false;")
 
 
-def length(row: Row, array: Value) -> str:
-    """Zero for a null."""
-    return row.let("i64", f"{array.valid} ? {array.code}.count() : 0")
+def length(row: Row, arrays: Sequence[Value]) -> str:
+    """Of the longest array, or zero if any is null."""
+    longest = reduce("larger({}, {})".format, (f"{array.code}.count()" for array in arrays))
+    return row.let("i64", f"{all_of(*(array.valid for array in arrays))} ? {longest} : 0")
 
 
 @contextmanager
-def each_index(row: Row, count: str) -> Iterator[str]:
+def each_element(
+    row: Row, arrays: Sequence[Value], count: str
+) -> Iterator[tuple[list[Value], str]]:
+    """A loop over arrays side by side. It gives their elements and the index."""
     at = row.name("at")
     with row.scope(f"for (i64 {at} = 0; {at} < {count}; {at}++)"):
-        yield at
+        yield [element(row, replace(array, valid=TRUE), at) for array in arrays], at
 
 
 class ArrayBuilder:
@@ -96,13 +121,31 @@ class ArrayBuilder:
         self._row.lines.add(f"{self._list}.push({as_maybe(value)});")
 
     def finish(self, valid: str) -> Value:
-        return _build(self._row, self._result, f"add_all(add, {self._list});", valid)
+        return _allocate(self._row, self._result, "build_array", self._list, valid)
 
 
-def mapped(row: Row, array: Value, result: DataType, convert: Callable[[Value], Value]) -> Value:
-    """The array of `convert(element)`, which writes the code for one element."""
-    count = length(row, array)
+def mapped(
+    row: Row,
+    arrays: Sequence[Value],
+    result: DataType,
+    convert: Callable[[list[Value], str], Value],
+) -> Value:
+    """The array of `convert(elements, index)`, which writes the code for one element."""
+    count = length(row, arrays)
     builder = ArrayBuilder(row, result, count)
-    with each_index(row, count) as at:
-        builder.add(convert(element(row, array, at)))
-    return builder.finish(array.valid)
+    with each_element(row, arrays, count) as (elements, at):
+        builder.add(convert(elements, at))
+    return builder.finish(all_of(*(array.valid for array in arrays)))
+
+
+def evaluate_with(row: Row, node: Expression, variables: Mapping[int, Value]) -> Value:
+    """Evaluates `node` with values for its lambda variables, by id."""
+    outer = row.columns
+    row.columns = {**outer, **{key: partial(_same, value) for key, value in variables.items()}}
+    value = row.evaluate(node)
+    row.columns = outer
+    return value
+
+
+def _same(value: Value) -> Value:
+    return value

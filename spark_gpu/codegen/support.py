@@ -8,6 +8,9 @@ from spark_gpu.codegen.aggregate import Group, aggregate_inputs
 from spark_gpu.codegen.aggregate_functions import aggregate
 from spark_gpu.codegen.collect import Collect
 from spark_gpu.codegen.declarations import Unsupported, display_name, require_stored
+from spark_gpu.codegen.fold import BEGIN, END, Fold, folded
+from spark_gpu.codegen.fold_functions import needs_folding
+from spark_gpu.codegen.generate import Generation
 from spark_gpu.codegen.pipeline import Pipeline, Sink
 from spark_gpu.codegen.row import expression
 from spark_gpu.codegen.window_functions import measures_of
@@ -17,10 +20,10 @@ from spark_gpu.plan.operators import (
     Expand,
     Filter,
     Fragment,
+    Generate,
     Join,
     Operator,
     Project,
-    Scan,
     Sort,
     Window,
 )
@@ -65,7 +68,7 @@ def _operators(operator: Operator) -> Iterator[Operator]:
 
 
 def _check_settings(settings: Mapping[str, str]) -> None:
-    honoured = expression.settings() | aggregate.settings()
+    honoured = expression.settings() | aggregate.settings() | folded.settings()
     for key, value in settings.items():
         if not key.startswith(_LEGACY) or key.removeprefix(_LEGACY).startswith(_RESOLVED_BY_SPARK):
             continue
@@ -77,8 +80,6 @@ def _check_operator(operator: Operator, settings: Mapping[str, str]) -> None:
     for attribute in operator.output:
         require_stored(attribute.type)
     match operator:
-        case Scan() if any(attribute.type.is_nested for attribute in operator.output):
-            raise Unsupported("reading arrays, structs and maps is not supported")
         case Filter():
             _check_expressions([operator.condition], [operator.child], settings)
         case Project():
@@ -91,6 +92,9 @@ def _check_operator(operator: Operator, settings: Mapping[str, str]) -> None:
             _check_expressions(nodes, [operator.child], settings)
         case Window():
             _check_window(operator, settings)
+        case Generate():
+            _check_expressions(operator.generator.children, [operator.child], settings)
+            _check_size(Generation.of(operator).after.expressions)
         case Join():
             if operator.null_aware and operator.build != "right":
                 raise Unsupported("a null-aware join must build its right side")
@@ -98,20 +102,26 @@ def _check_operator(operator: Operator, settings: Mapping[str, str]) -> None:
             nodes = [*operator.left_keys, *operator.right_keys, *condition]
             _check_expressions(nodes, [operator.left, operator.right], settings)
         case Aggregate():
-            if len(operator.calls) > MAX_AGGREGATES:
-                raise Unsupported(f"more than {MAX_AGGREGATES} aggregates are not supported")
-            for call in operator.calls:
-                aggregate.handler_for(call.function)
-            inputs = aggregate_inputs(operator)
-            _check_size(inputs)
-            _generate(Group(operator, (), inputs), [operator.child], settings)
+            _check_aggregate(operator, settings)
+
+
+def _check_aggregate(operator: Aggregate, settings: Mapping[str, str]) -> None:
+    if len(operator.calls) > MAX_AGGREGATES:
+        raise Unsupported(f"more than {MAX_AGGREGATES} aggregates are not supported")
+    inputs = aggregate_inputs(operator)
+    _check_size(inputs)
+    if not needs_folding(operator):
+        _generate(Group(operator, (), inputs), [operator.child], settings)
+        return
+    _check_size(node for call in operator.calls for node in call.update_expressions)
+    _check_expressions(operator.keys, [operator.child], settings)
+    for sink in Fold.of_rows(operator), Fold.of_results(operator):
+        Pipeline((BEGIN, END), (), sink).generate(settings)
 
 
 def _check_window(window: Window, settings: Mapping[str, str]) -> None:
     inputs = measures_of(window).inputs
     _check_size(inputs)
-    if nested := [node.type for node in inputs if node.type.is_nested]:
-        raise Unsupported(f"a window over {nested[0]} is not supported")
     # Spark computes an argument only for the rows that some frame needs.
     if failures := Pipeline(window.child.output, (), Collect(inputs)).generate(settings).failures:
         raise Unsupported(f"{display_name(failures[0])} is not supported as a window's argument")

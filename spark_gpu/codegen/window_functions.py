@@ -12,7 +12,7 @@ from spark_gpu.codegen.declarations import ANY, Registry, Unsupported, display_n
 from spark_gpu.codegen.expressions.modes import MODES, raises, wraps
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.operators import Frame, FrameEdge, Window, WindowCall
-from spark_gpu.plan.types import BOOLEAN, NUMERIC, STORED, DataType
+from spark_gpu.plan.types import ANY_KIND, BOOLEAN, NUMERIC, STORED, DataType
 
 # Spark's sum has ten digits more than its addends, but never more than 38.
 _DIGITS_THAT_CANNOT_OVERFLOW = 28
@@ -79,7 +79,7 @@ window_function: Registry[Callable[[WindowCall], list[Measure]]] = Registry()
 _IGNORE_NULLS = {"ignoreNulls": ANY}
 
 
-@window_function("RowNumber", "Rank", "DenseRank", "PercentRank", "CumeDist")
+@window_function("RowNumber", "Rank", "DenseRank", "PercentRank", "CumeDist", takes=ANY_KIND)
 def rank(call: WindowCall) -> list[Measure]:
     return [Rank(Ranking[call.function.name])]
 
@@ -89,7 +89,7 @@ def ntile(call: WindowCall) -> list[Measure]:
     return [Rank(Ranking.NTile, _constant(call, 0))]
 
 
-@window_function("Lead", "Lag", fields=_IGNORE_NULLS)
+@window_function("Lead", "Lag", takes=ANY_KIND, fields=_IGNORE_NULLS)
 def lead(call: WindowCall) -> list[Measure]:
     value, _, default = call.function.children
     offset = _constant(call, 1) * (1 if call.function.name == "Lead" else -1)
@@ -101,14 +101,14 @@ def lead(call: WindowCall) -> list[Measure]:
     return [pick if is_null else replace(pick, default=default)]
 
 
-@window_function("First", "Last", "NthValue", fields=_IGNORE_NULLS)
+@window_function("First", "Last", "NthValue", takes=ANY_KIND, fields=_IGNORE_NULLS)
 def nth_value(call: WindowCall) -> list[Measure]:
     function = call.function
     nth = {"First": 1, "Last": -1}.get(function.name) or _constant(call, 1)
     return [Pick(call.frame, function.children[0], nth, function.fields["ignoreNulls"])]
 
 
-@window_function("Count")
+@window_function("Count", takes=ANY_KIND)
 def count(call: WindowCall) -> list[Measure]:
     def unless_null(value: Expression, other: Expression) -> Expression:
         return Expression("If", value.type, (Expression("IsNotNull", BOOLEAN, (other,)), value))

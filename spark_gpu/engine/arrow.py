@@ -31,6 +31,8 @@ _ARROW_TYPES = {
     "date": pa.date32(),
     "timestamp": pa.timestamp("us", "UTC"),
     "timestamp_ntz": pa.timestamp("us"),
+    "year_month_interval": pa.int32(),
+    "day_time_interval": pa.int64(),
     "string": pa.string(),
     "binary": pa.binary(),
 }
@@ -60,7 +62,7 @@ def column_from_arrow(device: Device, type: DataType, array: pa.Array) -> Column
         return null_column(device, type, rows)
     if not _holds(array.type, type):
         raise TypeError(f"an Arrow array of {array.type} cannot be read as {type}")
-    valid = _validity(device, array)
+    valid = validity(device, array)
     if type.is_view:
         return _from_strings(device, type, array, valid)
     if type.kind == "boolean":
@@ -90,7 +92,7 @@ def _upload_values(device: Device, array: pa.Array) -> Buffer:
     return device.upload(array.buffers()[1].slice(array.offset * width, len(array) * width))
 
 
-def _validity(device: Device, array: pa.Array) -> Buffer | None:
+def validity(device: Device, array: pa.Array) -> Buffer | None:
     if not array.null_count:
         return None
     return _expand_bitmap(device, array.buffers()[0], array.offset, len(array))
@@ -120,7 +122,7 @@ def _from_dictionary(device: Device, type: DataType, array: pa.DictionaryArray) 
         return null_column(device, type, len(codes))
     entries = column_from_arrow(device, type, array.dictionary)
     index, width = _upload_values(device, codes), codes.type.byte_width
-    valid = _validity(device, codes)
+    valid = validity(device, codes)
     if valid is not None or width != INDEX_WIDTH:
         raw, index = index, device.allocate(len(codes) * INDEX_WIDTH)
         _launch(device, "codes_to_index", len(codes), raw, width, valid, index)
@@ -192,14 +194,14 @@ def _buffer_sizes(
 ) -> tuple[int, int, int]:
     """Of the bitmap of nulls, the values or offsets, and the strings' bytes."""
     bitmap = (rows + 7) // 8
-    validity = bitmap if column.may_have_nulls else 0
+    nulls = bitmap if column.may_have_nulls else 0
     if strings is not None:
         if strings.total > _MAX_OFFSET:
             raise OverflowError(f"{strings.total:,} bytes of strings do not fit one Arrow array")
-        return validity, 4 * (rows + 1), strings.total
+        return nulls, 4 * (rows + 1), strings.total
     if type.kind == "boolean":
-        return validity, bitmap, 0
-    return validity, rows * (16 if type.kind == "decimal" else type.width), 0
+        return nulls, bitmap, 0
+    return nulls, rows * (16 if type.kind == "decimal" else type.width), 0
 
 
 def _array(

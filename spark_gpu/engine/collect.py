@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from spark_gpu.codegen.collect import Collect, is_input
+from spark_gpu.codegen.pipeline import Sink
 from spark_gpu.codegen.row import TRUE, Value
 from spark_gpu.device.base import Buffer, Device
 from spark_gpu.engine.batch import Batch, Column
@@ -16,6 +17,8 @@ from spark_gpu.plan.expression import Attribute, Expression
 from spark_gpu.plan.operators import Project
 
 _FIRST_ARENA_BYTES_PER_ROW = 16
+_MOST_ARENA_BYTES_PER_ROW = 512
+"""Of a full batch. Rows that make more, such as long arrays, are taken a few at a time."""
 _WORTH_SHRINKING = 4
 
 
@@ -33,6 +36,13 @@ def collect(
     def sink() -> Collect:
         return Collect((*(column.reference() for column in columns), *computed))
 
+    return collect_with(task, stream, user, sink)
+
+
+def collect_with(
+    task: Task, stream: Stream, user: Hashable, sink: Callable[[], Sink]
+) -> Iterator[Batch]:
+    """For any sink that ends as `Collect` does."""
     return _Collector(task, FusedKernel(task, stream, user, sink)).run(stream.batches)
 
 
@@ -60,6 +70,10 @@ class _Collector:
                 )
                 continue
             columns, status = self._launch(batch)
+            if status.arena_bytes > self._arena_bytes:
+                parts = status.arena_bytes // self._arena_bytes + 1
+                yield from self.run(batch.pieces(-(-batch.rows // parts)))
+                continue
             if status.failure is None:
                 yield from self._finish(columns, status)
                 continue
@@ -81,8 +95,10 @@ class _Collector:
         if arena is not None:
             arguments["arena"] = status.arena(arena)
         self._fused.launch("collect", batch, status, arguments)
-        if status.arena_bytes > self._arena_bytes:
-            self._arena_bytes = status.arena_bytes * 3 // 2
+        most = self._device.batch_rows * _MOST_ARENA_BYTES_PER_ROW
+        if status.arena_bytes > self._arena_bytes and (self._arena_bytes < most or batch.rows == 1):
+            wanted = status.arena_bytes * 3 // 2
+            self._arena_bytes = wanted if batch.rows == 1 else min(wanted, most)
             return self._launch(batch)
         return columns, status
 

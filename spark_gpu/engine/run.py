@@ -7,11 +7,15 @@ from functools import partial
 
 import pyarrow as pa
 
+from spark_gpu.codegen.fold_functions import needs_folding
 from spark_gpu.device.base import Buffer
 from spark_gpu.engine.aggregate import aggregate
 from spark_gpu.engine.arrow import arrow_batches, from_arrow
 from spark_gpu.engine.batch import Batch
 from spark_gpu.engine.collect import collect
+from spark_gpu.engine.expand import expand
+from spark_gpu.engine.fold import fold
+from spark_gpu.engine.generate import generate
 from spark_gpu.engine.join import join
 from spark_gpu.engine.limit import limit
 from spark_gpu.engine.packing import unpack
@@ -21,6 +25,7 @@ from spark_gpu.engine.range import long_range
 from spark_gpu.engine.sort import SortColumn, sort
 from spark_gpu.engine.stream import Stream
 from spark_gpu.engine.task import Task
+from spark_gpu.engine.window import window
 from spark_gpu.plan import operators as plan
 from spark_gpu.plan.expression import types_of, with_computed
 
@@ -45,6 +50,8 @@ def _open(task: Task, operator: plan.Operator) -> Stream:
     match operator:
         case plan.Filter() | plan.Project():
             return _open(task, operator.child).then(operator)
+        case plan.Generate():
+            return generate(task, operator, _open(task, operator.child))
         case plan.Join():
             return join(task, operator, partial(_open, task))
     return Stream(operator.output, _counted(task, operator))
@@ -68,8 +75,14 @@ def _batches(task: Task, operator: plan.Operator) -> Iterator[Batch]:
             return scan(operator, task)
         case plan.Range():
             return long_range(operator, task)
+        case plan.Aggregate() if needs_folding(operator):
+            return fold(task, operator, _open(task, operator.child))
         case plan.Aggregate():
             return aggregate(task, operator, _open(task, operator.child))
+        case plan.Expand():
+            return expand(task, operator, _open(task, operator.child))
+        case plan.Window():
+            return window(task, operator, _open(task, operator.child))
         case plan.Sort():
             return _sorted(task, operator)
         case plan.Limit():

@@ -67,6 +67,17 @@ class Project(Operator):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Generate(Operator):
+    """Gives `kept` beside each row that the generator makes of a child's row, in order."""
+
+    child: Operator
+    generator: Expression
+    kept: tuple[Attribute, ...]
+    outer: bool = False
+    """Whether a row that makes none is kept, beside nulls."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class AggregateCall:
     function: Expression
     buffer: tuple[Attribute, ...]
@@ -74,8 +85,13 @@ class AggregateCall:
     merges: tuple[Attribute, ...] | None = None
     """The child's columns that hold partial buffers; None when the child gives raw rows."""
     filter: Expression | None = None
+    initial_values: tuple[Expression, ...] = ()
+    update_expressions: tuple[Expression, ...] = ()
+    """The next buffer, from `buffer` and a raw row."""
     merge_expressions: tuple[Expression, ...] = ()
-    """Spark's `mergeExpressions`, never run: an overflow is raised through them."""
+    """The next buffer, from `buffer` and `incoming`."""
+    incoming: tuple[Attribute, ...] = ()
+    """Spark's `inputAggBufferAttributes`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -117,6 +133,53 @@ class Sort(Operator):
     child: Operator
     keys: tuple[SortKey, ...]
     limit: int | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Expand(Operator):
+    """Each row once for every projection, in any order."""
+
+    child: Operator
+    projections: tuple[tuple[Expression, ...], ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameEdge:
+    """Where a frame begins or ends. The row, peer or value that it names is inside the frame."""
+
+    kind: Literal["unbounded", "rows", "peers", "value"] = "unbounded"
+    offset: int = 0
+    """rows: from the current one."""
+    key: Expression | None = None
+    """value: the sort key, in the type of `stop`."""
+    stop: Expression | None = None
+    """value: a `TryEval` of the current row's key plus the frame's offset."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    lower: FrameEdge = FrameEdge()
+    upper: FrameEdge = FrameEdge()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WindowCall:
+    function: Expression
+    output: tuple[Attribute, ...]
+    """Its result, or for an average Spark's buffer."""
+    frame: Frame
+    overflow: Expression | None = None
+    """Never run: a sum's overflow is raised through it."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Window(Operator):
+    """Gives the child's columns, then every call's. The child is sorted by both sets of keys."""
+
+    child: Operator
+    partition_keys: tuple[Expression, ...]
+    order_keys: tuple[SortKey, ...]
+    calls: tuple[WindowCall, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

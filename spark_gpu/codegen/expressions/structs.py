@@ -34,8 +34,4 @@ def field_of_each(row: Row, node: Expression) -> Value:
 def ordered_bytes(row: Row, node: Expression) -> Value:
     """The bridge's own expression, around a nested key of a sort or of a range."""
     row.include("nested/ordered_bytes.h")
-    value = row.evaluate(node.children[0])
-    result = row.variable(node.type)
-    attempt = f"ordered_bytes({nested.arena(row)}, {value.code}, {result.code})"
-    nested.reserve(row, attempt, value.valid)
-    return Value(node.type, result.code, value.valid)
+    return nested.allocating(row, node.type, "ordered_bytes", row.operands(node.children))

@@ -127,7 +127,8 @@ class Footer:
         if 0 < (dictionary := metadata.number(_DICTIONARY_PAGE) or 0) < start:
             start = dictionary
         inside = 0 <= start < start + size <= self._file_size
-        if not inside or metadata.required(_VALUES) != group.rows:
+        values = metadata.required(_VALUES)
+        if not inside or (values < group.rows if leaf.nested else values != group.rows):
             raise LeaveToSpark(f"a column chunk of row group {group.position} is malformed")
         if (codec := _CODECS.get(metadata.required(_CODEC))) is None:
             raise LeaveToSpark("a column uses a codec that only Hadoop has")
@@ -137,7 +138,7 @@ class Footer:
             start,
             size,
             metadata.required(_EXPANDED_SIZE),
-            group.rows,
+            values,
             codec,
             metadata.numbers(_ENCODINGS),
             nulls if leaf.optional else 0,

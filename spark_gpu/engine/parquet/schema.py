@@ -1,17 +1,25 @@
-"""A file's top-level columns. The field ids are those of the format's parquet.thrift."""
+"""A file's columns. The field ids are those of the format's parquet.thrift."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 
 from spark_gpu.engine.parquet.errors import LeaveToSpark
 from spark_gpu.engine.parquet.thrift import Struct
 
 _TYPE, _LENGTH, _REPETITION, _NAME, _CHILDREN, _CONVERTED, _SCALE, _PRECISION = range(1, 9)
 _LOGICAL = 10
-_REQUIRED, _OPTIONAL = 0, 1
+_REQUIRED, _OPTIONAL, _REPEATED = range(3)
+# By converted type and member of the logical type, either of which may be missing.
+_GROUPS: dict[tuple[int | None, int | None], str] = {
+    (None, None): "struct",
+    **dict.fromkeys([(3, None), (3, 3), (None, 3)], "array"),
+    **dict.fromkeys([(1, None), (1, 2), (None, 2)], "map"),
+}
+_DEEPEST = 100
 
 _PHYSICAL = dict(
     enumerate(("BOOLEAN", "INT32", "INT64", "INT96", "FLOAT", "DOUBLE", "BYTES", "FIXED"))
@@ -59,7 +67,7 @@ _CONVERTED_TYPES = {
 
 @dataclass(frozen=True, slots=True)
 class Leaf:
-    """A top-level column of primitive values."""
+    """A column of primitive values."""
 
     position: int
     """Among the chunks of a row group."""
@@ -68,19 +76,37 @@ class Leaf:
     """Of a FIXED value, else zero."""
     optional: bool
     annotation: Annotation
+    nested: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A nested column, or a part of one."""
+
+    name: str
+    kind: str
+    """leaf, struct, array, map or other."""
+    repeated: bool
+    children: tuple[Node, ...]
+    element: Struct
+    position: int
+
+    def leaf(self) -> Leaf:
+        return replace(_leaf(self.name, self.element, self.position), optional=True, nested=True)
 
 
 class Schema:
     def __init__(self, elements: Sequence[Struct]) -> None:
         self.leaves = 0
-        self._fields: dict[str, list[tuple[str, Struct, int]]] = defaultdict(list)
+        self._fields: dict[str, list[tuple[str, int, int]]] = defaultdict(list)
+        self._elements = elements
         top_level = nested = 0
-        for element in elements[1:]:
+        for index, element in enumerate(elements[1:], 1):
             if nested:
                 nested -= 1
             else:
                 name = (element.binary(_NAME) or b"").decode()
-                self._fields[name.lower()].append((name, element, self.leaves))
+                self._fields[name.lower()].append((name, index, self.leaves))
                 top_level += 1
             if element.number(_TYPE) is None:
                 nested += element.required(_CHILDREN)
@@ -90,21 +116,55 @@ class Schema:
             raise LeaveToSpark("its schema is malformed")
 
     def find(self, name: str, case_sensitive: bool) -> Leaf | None:
-        fields = self._fields.get(name.lower(), ())
-        found = [field for field in fields if field[0] == name or not case_sensitive]
-        if not found:
+        if not (found := self._find(name, case_sensitive)):
             return None
-        _, element, position = found[0]
-        physical, repetition = element.number(_TYPE), element.number(_REPETITION)
-        if len(found) > 1 or physical not in _PHYSICAL or repetition not in (_REQUIRED, _OPTIONAL):
-            raise LeaveToSpark(f"column {name} is nested or appears twice")
-        is_fixed = _PHYSICAL[physical] == "FIXED"
-        length = element.required(_LENGTH) if is_fixed else 0
-        annotation = _annotation(element)
-        if not annotation.suits(_PHYSICAL[physical], length) or not is_fixed <= length < 2**31:
-            raise LeaveToSpark(f"column {name} has an unusual type")
-        optional = repetition == _OPTIONAL
-        return Leaf(position, _PHYSICAL[physical], length, optional, annotation)
+        index, position = found
+        if self._elements[index].number(_REPETITION) not in (_REQUIRED, _OPTIONAL):
+            raise LeaveToSpark(f"column {name} is nested")
+        return _leaf(name, self._elements[index], position)
+
+    def find_nested(self, name: str, case_sensitive: bool) -> Node | None:
+        if not (found := self._find(name, case_sensitive)):
+            return None
+        index, position = found
+        return _node(iter(self._elements[index:]), count(position), depth=0)
+
+    def _find(self, name: str, case_sensitive: bool) -> tuple[int, int] | None:
+        """A column's index among the elements, and the position of its first leaf."""
+        fields = self._fields.get(name.lower(), ())
+        found = [field[1:] for field in fields if field[0] == name or not case_sensitive]
+        if len(found) > 1:
+            raise LeaveToSpark(f"column {name} appears twice")
+        return found[0] if found else None
+
+
+def _node(elements: Iterator[Struct], positions: Iterator[int], depth: int) -> Node:
+    element = next(elements, None)
+    if element is None or element.number(_REPETITION) not in range(3) or depth > _DEEPEST:
+        raise LeaveToSpark("its schema is malformed")
+    name, repeated = (
+        (element.binary(_NAME) or b"").decode(),
+        element.number(_REPETITION) == _REPEATED,
+    )
+    if element.number(_TYPE) is not None:
+        return Node(name, "leaf", repeated, (), element, next(positions))
+    logical = element.variant(_LOGICAL)
+    kind = _GROUPS.get((element.number(_CONVERTED), logical[0] if logical else None), "other")
+    children = [_node(elements, positions, depth + 1) for _ in range(element.required(_CHILDREN))]
+    return Node(name, kind, repeated, tuple(children), element, -1)
+
+
+def _leaf(name: str, element: Struct, position: int) -> Leaf:
+    physical = element.number(_TYPE)
+    if physical not in _PHYSICAL:
+        raise LeaveToSpark(f"column {name} is nested")
+    is_fixed = _PHYSICAL[physical] == "FIXED"
+    length = element.required(_LENGTH) if is_fixed else 0
+    annotation = _annotation(element)
+    if not annotation.suits(_PHYSICAL[physical], length) or not is_fixed <= length < 2**31:
+        raise LeaveToSpark(f"column {name} has an unusual type")
+    optional = element.number(_REPETITION) == _OPTIONAL
+    return Leaf(position, _PHYSICAL[physical], length, optional, annotation)
 
 
 def _annotation(element: Struct) -> Annotation:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from spark_gpu.engine.parquet.errors import LeaveToSpark
 from spark_gpu.engine.parquet.file import open_file
 from spark_gpu.engine.parquet.footer import RowGroup, footer_of
 from spark_gpu.engine.parquet.library import LibraryReader
+from spark_gpu.engine.parquet.nested import NestedReading, nested_reading
 from spark_gpu.engine.parquet.rules import Reading, reading_of
 from spark_gpu.engine.parquet.statistics import Statistics
 from spark_gpu.engine.task import Task
@@ -58,6 +60,7 @@ class _SplitReader:
         self._metrics = task.metrics[op.id]
         self._split = split
         self._readings: dict[int, Reading] = {}
+        self._nested: dict[int, NestedReading] = {}
         self._constants: dict[int, Any] = {}
         self.unread: tuple[int, int] = split["start"], split["length"]
         """The start and length of the bytes whose rows have not been given yet."""
@@ -70,7 +73,9 @@ class _SplitReader:
             if self._file.size != split["size"]:
                 raise LeaveToSpark("its size has changed since it was listed")
             self._footer = footer_of(self._file)
-            self._library = LibraryReader(self._file)
+            self._library = LibraryReader(
+                self._file, bool(self._op.options.get("byte_stream_split"))
+            )
             self._match_columns()
             groups = self._footer.row_groups_in(split["start"], split["length"])
             if groups:
@@ -85,7 +90,11 @@ class _SplitReader:
         options, output = self._op.options, self._op.output
         columns = options["columns"]
         for attribute, column in zip(output, columns, strict=False):
-            if leaf := self._footer.schema.find(column["name"], options["case_sensitive"]):
+            schema, wanted = self._footer.schema, (column["name"], options["case_sensitive"])
+            if attribute.type.is_nested and (node := schema.find_nested(*wanted)):
+                reading = nested_reading(node, attribute.type, self._footer, options)
+                self._nested[attribute.id] = reading
+            elif leaf := schema.find(*wanted):
                 self._readings[attribute.id] = reading_of(
                     leaf, attribute.type, self._footer, options
                 )
@@ -126,14 +135,19 @@ class _SplitReader:
             if attribute.id in self._constants:
                 columns[attribute.id] = self._constant(attribute, rows)
                 continue
-            reading = self._readings[attribute.id]
-            chunks = [self._footer.chunk(group, reading.leaf) for group in groups]
-            column = StoredColumn(attribute.name, reading, chunks)
-            if column.suits_device:
-                stored[attribute.id] = column
+            nested = self._nested.get(attribute.id)
+            leaves = [
+                StoredColumn(
+                    attribute.name, each, [self._footer.chunk(g, each.leaf) for g in groups]
+                )
+                for each in (nested.leaves if nested else [self._readings[attribute.id]])
+            ]
+            if not nested and leaves[0].suits_device:
+                stored[attribute.id] = leaves[0]
             else:
-                columns[attribute.id] = self._library.decode(column, groups)
-                self._metrics["pyarrowBytes"] += column.size
+                column = self._library.decode((nested or attribute).type, leaves, groups)
+                columns[attribute.id] = replace(column, type=attribute.type)
+                self._metrics["pyarrowBytes"] += sum(leaf.size for leaf in leaves)
         decoded = decode(self._file, list(stored.values()))
         columns.update(zip(stored, decoded, strict=True))
         self._metrics["deviceBytes"] += sum(column.size for column in stored.values())

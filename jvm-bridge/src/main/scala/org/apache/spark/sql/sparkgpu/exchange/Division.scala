@@ -29,7 +29,7 @@ private[exchange] final class Division(
     case hash: HashPartitioning =>
       of("hash", "expression" -> writer.expression(hash.partitionIdExpression))
     case RangePartitioning(keys, _) =>
-      val types = keys.map(OrderedBytes.flat(_).dataType)
+      val types = keys.map(key => OrderedBytes.flat(key.child).dataType)
       val rows = bounds.map(_.toSeq(types).zip(types).map(key => Literal(key._1, key._2)))
       of(
         "range",
@@ -59,7 +59,7 @@ private[exchange] object Division {
   def apply(partitioning: Partitioning, child: SparkPlan): Division = {
     val bounds = partitioning match {
       case RangePartitioning(keys, count) if count > 1 =>
-        sampleBounds(keys.map(OrderedBytes.flat), count, child)
+        sampleBounds(keys.map(key => key.copy(child = OrderedBytes.flat(key.child))), count, child)
       case _ => Nil
     }
     new Division(partitioning, bounds, child.conf)

@@ -16,7 +16,7 @@ import org.json4s._
 import org.json4s.jackson.JsonMethods.compact
 
 /** Writes the JSON of one fragment (docs/protocol.md), and remembers what its ids stand for. */
-final class FragmentWriter private (settings: JValue, planning: Boolean) {
+final class FragmentWriter private (settings: JObject, planning: Boolean) {
   private val expressionWriter = new ExpressionWriter(planning)
   private val nodes = mutable.ArrayBuffer.empty[GpuExec]
   private val broadcasts = mutable.ArrayBuffer.empty[Long]
@@ -69,7 +69,7 @@ final class FragmentWriter private (settings: JValue, planning: Boolean) {
 
   def sortKeys(order: Seq[SortOrder]): JValue = JArray(order.toList.map { key =>
     JObject(
-      "expression" -> expression(OrderedBytes.flat(key).child),
+      "expression" -> expression(OrderedBytes.flat(key.child)),
       "ascending" -> JBool(key.direction == Ascending),
       "nulls_first" -> JBool(key.nullOrdering == NullsFirst))
   })
@@ -79,7 +79,7 @@ final class FragmentWriter private (settings: JValue, planning: Boolean) {
       "root" -> root,
       "format" -> JString(format),
       "partitioning" -> partitioning,
-      "settings" -> settings))
+      "settings" -> JObject(settings.obj ++ expressionWriter.jvmFacts)))
 
   def spec(
       root: JValue,
@@ -110,7 +110,7 @@ object FragmentWriter {
   def forRunning(conf: SQLConf): FragmentWriter =
     new FragmentWriter(changedSettings(conf), planning = false)
 
-  private def changedSettings(conf: SQLConf): JValue = JObject(for {
+  private def changedSettings(conf: SQLConf): JObject = JObject(for {
     (key, value) <- conf.getAllConfs.toList.sorted
     if key.startsWith("spark.sql.") && !SQLConf.isStaticConfigKey(key)
     entry <- Option(ConfigEntry.findEntry(key))

@@ -1,7 +1,6 @@
 package org.apache.spark.sql.sparkgpu.fragment
 
-import org.apache.spark.sql.catalyst.expressions.{Expression, SortOrder, UnaryExpression}
-import org.apache.spark.sql.catalyst.expressions.Unevaluable
+import org.apache.spark.sql.catalyst.expressions.{Expression, UnaryExpression, Unevaluable}
 import org.apache.spark.sql.sparkgpu.runtime.NestedWriter
 import org.apache.spark.sql.types.{BinaryType, DataType}
 
@@ -16,7 +15,7 @@ case class OrderedBytes(child: Expression) extends UnaryExpression with Unevalua
 
 object OrderedBytes {
 
-  /** The same order, by a key that the device's sort can read. */
-  def flat(key: SortOrder): SortOrder =
-    if (NestedWriter.isNested(key.dataType)) key.copy(child = OrderedBytes(key.child)) else key
+  /** A key with the same order and the same ties, which the device's sort can read. */
+  def flat(key: Expression): Expression =
+    if (NestedWriter.isNested(key.dataType)) OrderedBytes(key) else key
 }

@@ -4,7 +4,7 @@ import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution.{SparkPlan, UnaryExecNode}
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
-import org.apache.spark.sql.sparkgpu.fragment.{FragmentWriter, GpuExec}
+import org.apache.spark.sql.sparkgpu.fragment.{FragmentWriter, GpuExec, OrderedBytes}
 import org.apache.spark.sql.sparkgpu.planning.Converter
 import org.json4s.{JArray, JValue}
 
@@ -22,7 +22,7 @@ trait GpuWindowed extends UnaryExecNode with GpuExec {
   protected def window(calls: Seq[WindowCall], writer: FragmentWriter): JValue =
     writer.step("Window", child.output ++ calls.flatMap(_.output))(
       "child" -> writer.child(child),
-      "partition_keys" -> writer.expressions(partitionSpec),
+      "partition_keys" -> writer.expressions(partitionSpec.map(OrderedBytes.flat)),
       "order_keys" -> writer.sortKeys(orderSpec),
       "calls" -> JArray(calls.map(_.json(writer)).toList)
     )

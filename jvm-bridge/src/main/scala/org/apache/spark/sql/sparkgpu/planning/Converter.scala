@@ -20,7 +20,9 @@ object Converter {
     GpuHashAggregateExec,
     GpuBroadcastExchangeExec,
     GpuCoalesceExec,
+    GpuExpandExec,
     GpuFilterExec,
+    GpuGenerateExec,
     GpuJoinExec,
     GpuLimitExec,
     GpuParquetScanExec,
@@ -28,7 +30,8 @@ object Converter {
     GpuRangeExec,
     GpuShuffleExchangeExec,
     GpuSortExec,
-    GpuUnionExec)
+    GpuUnionExec,
+    GpuWindowExec)
 
   private val any = All.map(_.convert).reduce(_ orElse _)
 

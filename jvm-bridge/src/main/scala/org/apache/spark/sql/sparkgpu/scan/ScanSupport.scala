@@ -4,7 +4,7 @@ import org.apache.hadoop.fs.Path
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetUtils}
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.types.{ArrayType, DataType, MapType, StructType}
+import org.apache.spark.util.Utils
 
 /** What can be told before any file is opened. The worker hands back what it finds later. */
 private[scan] object ScanSupport {
@@ -15,6 +15,10 @@ private[scan] object ScanSupport {
     "parquet.page.verify-checksum.enabled",
     "parquet.private.read.filter.predicate",
     "parquet.read.filter")
+
+  /** Where Spark cannot read this encoding, the scan must fail on it too. */
+  lazy val readsByteStreamSplit: Boolean = Utils.classIsLoadable(
+    s"${classOf[ParquetFileFormat].getPackageName}.VectorizedByteStreamSplitValuesReader")
 
   def isLocal(path: Path): Boolean = path.toUri.getScheme == "file"
 
@@ -34,8 +38,8 @@ private[scan] object ScanSupport {
       Some("the files are not on the local file system")
     } else if (readsMetadata(scan)) {
       Some("the query reads the _metadata column")
-    } else if (scan.requiredSchema.exists(field => isNested(field.dataType))) {
-      Some("it reads an array, a map or a struct")
+    } else if (scan.requiredSchema.existsRecursively(_.typeName.startsWith("interval"))) {
+      Some("it reads an interval")
     } else if (conf.parquetFieldIdReadEnabled && ParquetUtils.hasFieldIds(scan.requiredSchema)) {
       Some("its columns are matched by field id")
     } else if (!conf.parquetVectorizedReaderEnabled) {
@@ -43,11 +47,6 @@ private[scan] object ScanSupport {
     } else {
       ReaderSettings.find(setting(_).exists(_ != "false")).map(key => s"$key is set")
     }
-  }
-
-  private def isNested(dataType: DataType): Boolean = dataType match {
-    case _: ArrayType | _: MapType | _: StructType => true
-    case _ => false
   }
 
   private def readsMetadata(scan: FileSourceScanExec): Boolean =
