@@ -105,7 +105,9 @@ def test_first_last_and_nth(check):
 def test_count_min_and_max(check):
     calls = [f"{function}({column})" for function in ("min", "max", "count") for column in COLUMNS]
     calls += ["count(*)", "count(c_int, id, c_string)", "count(NULL)"]
-    intervals = over_frames(["min(make_ym_interval(0, c_tinyint))", "max(make_dt_interval(c_tinyint))"])
+    intervals = over_frames(
+        ["min(make_ym_interval(0, c_tinyint))", "max(make_dt_interval(c_tinyint))"]
+    )
     check(over_frames(calls) + [f"CAST({call} AS STRING)" for call in intervals])
 
 
