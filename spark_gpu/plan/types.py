@@ -24,6 +24,8 @@ _STORAGE = {
     "date": ("i32", 4),
     "timestamp": ("i64", 8),
     "timestamp_ntz": ("i64", 8),
+    "year_month_interval": ("i32", 4),
+    "day_time_interval": ("i64", 8),
     "string": ("Str", 16),
     "binary": ("Str", 16),
 }
@@ -31,6 +33,7 @@ _STORAGE = {
 INTEGRAL = frozenset({"byte", "short", "integer", "long"})
 FLOATING = frozenset({"float", "double"})
 NUMERIC = INTEGRAL | FLOATING | {"decimal"}
+INTERVALS = frozenset({"year_month_interval", "day_time_interval"})
 STORED = frozenset(_STORAGE)
 """The kinds of value that the device can hold, nested ones apart."""
 NESTED = frozenset({"array", "struct", "map"})
@@ -48,7 +51,7 @@ class DataType:
     parts: tuple[DataType, ...] = ()
     """An array's element, a struct's fields, or a map's key and value."""
     names: tuple[str, ...] = ()
-    """Of a struct's fields."""
+    """Of a struct's fields, or an interval's first and last."""
     contains_null: bool = field(default=True, compare=False)
     """Whether Spark allows an array's elements to be null."""
 
@@ -58,6 +61,10 @@ class DataType:
             return _parse_compound(json)
         if match := re.fullmatch(r"decimal\((\d+),(\d+)\)", json):
             return decimal(int(match[1]), int(match[2]))
+        if json.startswith("interval "):
+            fields = tuple(json.split()[1::2])
+            kind = "year_month" if fields[0] in ("year", "month") else "day_time"
+            return DataType(f"{kind}_interval", names=fields)
         return DataType(json)
 
     @property
@@ -93,6 +100,8 @@ class DataType:
         return 16 if self.is_wide_decimal or self.is_nested else _STORAGE[self.kind][1]
 
     def __str__(self) -> str:
+        if self.kind in INTERVALS and self.names:
+            return f"interval {' to '.join(self.names)}"
         if self.is_nested:
             return f"{self.kind}<{','.join(map(str, self.parts))}>"
         return f"decimal({self.precision},{self.scale})" if self.kind == "decimal" else self.kind

@@ -30,11 +30,12 @@ class Projection:
         """`function` takes the expression's columns in order of first use; nulls unless strict."""
         self._expectations.append((expression, function, strict))
 
-    def check(self, device):
+    def check(self, device, **options):
         table = source([])
         table = type(table)(output=tuple(self._columns), slot=table.slot, format=table.format)
         plan = select(table, *(expression for expression, _, _ in self._expectations))
-        results = run(device, plan, {table: list(zip(*self._columns.values(), strict=True))})
+        rows = list(zip(*self._columns.values(), strict=True))
+        results = run(device, plan, {table: rows}, **options)
         by_id = {attribute.id: values for attribute, values in self._columns.items()}
         columns = zip(*results, strict=True)
         for (expression, function, strict), column in zip(self._expectations, columns, strict=True):

@@ -3,7 +3,7 @@
 from base64 import b64decode
 from typing import Any
 
-from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.declarations import ANY, Unsupported, display_name
 from spark_gpu.codegen.row import FALSE, Row, Value, expression
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import DataType
@@ -38,3 +38,11 @@ def constant(row: Row, data_type: DataType, value: Any) -> Value:
     if data_type.kind == "double":
         return Value(data_type, f"bit_cast<f64>({row.integer(value)})")
     return Value(data_type, row.integer(int(value), data_type.ctype))
+
+
+def constant_text(node: Expression, child: Expression, role: str) -> str | None:
+    """The value of a string that the handler needs while it writes the kernel."""
+    if child.name != "Literal":
+        raise Unsupported(f"{display_name(node)} is supported only with a constant {role}")
+    value = child.fields["value"]
+    return None if value is None else b64decode(value).decode(errors="replace")

@@ -1,16 +1,15 @@
 """Casts to and from strings, and the text that `show` prints."""
 
 from spark_gpu.codegen.declarations import ANY
-from spark_gpu.codegen.expressions.casts import converts
+from spark_gpu.codegen.expressions.casts import CONVERSIONS, converts
 from spark_gpu.codegen.expressions.modes import raises, require_policy, wraps
-from spark_gpu.codegen.expressions.nested_casts import nested_to_string
 from spark_gpu.codegen.expressions.strings import joined
 from spark_gpu.codegen.expressions.time_zones import TIMESTAMPS, zone_offset
 from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import INTEGRAL, NESTED, STRING
+from spark_gpu.plan.types import FLOATING, INTEGRAL, INTERVALS, NESTED, STRING
 
-# Not floats: the digits of large ones depend on the Java version.
+# text/numerals.py has the floats.
 _FORMATTED = INTEGRAL | {"decimal", "date", *TIMESTAMPS}
 
 
@@ -35,12 +34,15 @@ def to_string(row: Row, node: Expression, value: Value) -> Value:
 
 
 @expression(
-    "ToPrettyString", takes=_FORMATTED | NESTED | {"boolean", "string"}, fields={"timeZoneId": ANY}
+    "ToPrettyString",
+    takes=_FORMATTED | FLOATING | NESTED | INTERVALS | {"boolean", "string"},
+    fields={"timeZoneId": ANY},
 )
 def to_pretty_string(row: Row, node: Expression) -> Value:
     value = row.evaluate(node.children[0])
-    convert = nested_to_string if value.type.is_nested else to_string
-    text = value if value.type == STRING else convert(row, node, value)
+    text = (
+        value if value.type == STRING else CONVERSIONS[value.type.kind, "string"](row, node, value)
+    )
     return Value(STRING, row.let("Str", f"{text.valid} ? {text.code} : {row.text(b'NULL')}"))
 
 

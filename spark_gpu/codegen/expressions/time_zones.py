@@ -21,7 +21,7 @@ _OFFSET = re.compile(r"(?:UTC|GMT|UT)?([+-])(0[0-9]|1[0-7]):([0-5][0-9])")
 def zone_of(row: Row, node: Expression, timestamp_type: DataType = TIMESTAMP) -> str:
     """C++ for the zone in which the node reads a timestamp of this type."""
     row.include("expressions/time_zone.h")
-    return named_zone(row, node.fields["timeZoneId"]) if timestamp_type == TIMESTAMP else UTC
+    return named_zone(row, node.fields["timeZoneId"] or "") if timestamp_type == TIMESTAMP else UTC
 
 
 def named_zone(row: Row, name: str) -> str:

@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.execution.{ScalarSubquery => SubqueryResult}
 import org.apache.spark.sql.sparkgpu.runtime.NestedWriter
 import org.apache.spark.sql.types._
-import org.apache.spark.unsafe.types.UTF8String
+import org.apache.spark.unsafe.types.{CalendarInterval, UTF8String}
 import org.json4s._
 
 /** Writes any Catalyst expression as its class, type, children and constructor fields. */
@@ -17,9 +17,13 @@ private[fragment] final class ExpressionWriter(planning: Boolean) {
   import ExpressionWriter._
 
   private val canFail = mutable.Map.empty[Int, Expression]
+  private val facts = mutable.Map("jvm.version" -> Runtime.version.feature.toString)
   private var written = 0
 
   def byId: Map[Int, Expression] = canFail.toMap
+
+  /** What the expressions so far depend on, and only this JVM knows. */
+  def jvmFacts: List[JField] = facts.toList.sorted.map { case (key, fact) => key -> JString(fact) }
 
   def write(expression: Expression): JValue =
     if (planning) node(expression)
@@ -31,6 +35,10 @@ private[fragment] final class ExpressionWriter(planning: Boolean) {
     // Without an id, so that an error is raised through the child, which Spark can evaluate.
     case OrderedBytes(child) =>
       describe(expression, "OrderedBytes", Seq(child), Nil).replace(List("id"), JInt(-1))
+    // Spark's form of split_part, whose default of an empty string is not among its children.
+    case part: ElementAt if part.left.isInstanceOf[StringSplitSQL] =>
+      describe(expression, "SplitPart", part.left.children :+ part.right, Nil)
+    case AggregateResult(children) => describe(expression, "AggregateResult", children, Nil)
     case _ if isSubquery(expression) => describe(expression, "ScalarSubquery", Nil, Nil)
     case _ => describe(expression, className(expression), expression.children, fields(expression))
   }
@@ -42,6 +50,8 @@ private[fragment] final class ExpressionWriter(planning: Boolean) {
       fields: List[JField]): JValue = {
     val id = written
     written += 1
+    facts ++= TimeZones.neededBy(expression) ++ Quirks.of(expression)
+    facts ++= UnicodeFacts.neededBy(expression)
     if (children.nonEmpty) canFail(id) = expression
     JObject(
       "class" -> JString(name),
@@ -50,7 +60,8 @@ private[fragment] final class ExpressionWriter(planning: Boolean) {
       "type" -> dataType(expression.dataType),
       "nullable" -> JBool(expression.nullable),
       "children" -> JArray(children.map(node).toList),
-      "fields" -> JObject(fields ++ UnicodeFacts.fields(expression)))
+      "fields" -> JObject(fields)
+    )
   }
 }
 
@@ -87,6 +98,8 @@ object ExpressionWriter {
     case (WholeNumber(number), _) => JInt(number)
     case (number: Decimal, decimal: DecimalType) =>
       JInt(new BigInt(number.toJavaBigDecimal.setScale(decimal.scale).unscaledValue))
+    case (span: CalendarInterval, _) =>
+      JArray(List(JInt(span.months), JInt(span.days), JInt(span.microseconds)))
     case (text: UTF8String, _) => JString(Base64.getEncoder.encodeToString(text.getBytes))
     case (bytes: Array[Byte], _) => JString(Base64.getEncoder.encodeToString(bytes))
     case _ => unknown(value)
@@ -145,6 +158,7 @@ object ExpressionWriter {
     case Some(inner) => value(inner)
     case items: scala.collection.Seq[_] => JArray(items.map(value).toList)
     case flag: Boolean => JBool(flag)
+    case number: Double if number.isFinite => JDouble(number)
     case WholeNumber(number) => JInt(number)
     case _: String | _: Char | _: Enumeration#Value => JString(argument.toString)
     case text: UTF8String => literal(text, StringType)

@@ -101,12 +101,12 @@ private[runtime] object ColumnWriter {
         def writeValue(row: Int, source: SpecializedGetters, at: Int): Unit =
           Platform.putShort(null, slot(row, 2), source.getShort(at))
       }
-    case IntegerType | DateType =>
+    case IntegerType | DateType | _: YearMonthIntervalType =>
       new ColumnWriter(kind, arena) {
         def writeValue(row: Int, source: SpecializedGetters, at: Int): Unit =
           Platform.putInt(null, slot(row, 4), source.getInt(at))
       }
-    case LongType | TimestampType | TimestampNTZType =>
+    case LongType | TimestampType | TimestampNTZType | _: DayTimeIntervalType =>
       new ColumnWriter(kind, arena) {
         def writeValue(row: Int, source: SpecializedGetters, at: Int): Unit =
           Platform.putLong(null, slot(row, 8), source.getLong(at))

@@ -1,0 +1,54 @@
+package org.apache.spark.sql.sparkgpu.fragment
+
+import java.time.{Instant, ZoneId}
+
+import scala.util.Try
+
+import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.util.DateTimeUtils
+import org.apache.spark.sql.types.DoubleType
+import org.apache.spark.unsafe.types.UTF8String
+
+/** Where Spark releases disagree. Asking this one also suits builds that carry other patches. */
+private[fragment] object Quirks {
+  def of(expression: Expression): Seq[(String, String)] = expression match {
+    case _: TruncTimestamp => truncation
+    case _: Asinh | _: Acosh => inverseHyperbolic
+    case _: aggregate.Percentile => interpolation
+    case _: RegExpInStr => matchPositions
+    case _ => Nil
+  }
+
+  private lazy val matchPositions = {
+    val position =
+      RegExpInStr(Literal(Character.toString(0x10000) + "a"), Literal("a"), Literal(0)).eval()
+    Seq("jvm.matchPositionsCountHalves" -> (position == 3).toString)
+  }
+
+  /** A step from the lower value, unlike a weighted mean, turns an infinity there into NaN. */
+  private lazy val interpolation = {
+    val value = BoundReference(0, DoubleType, nullable = false)
+    val median = new aggregate.Percentile(value, Literal(0.5))
+    val buffer = median.createAggregationBuffer()
+    Seq(Double.NegativeInfinity, 0.0).foreach(each => median.update(buffer, InternalRow(each)))
+    Seq("jvm.percentileSteps" -> median.eval(buffer).asInstanceOf[Double].isNaN.toString)
+  }
+
+  private lazy val truncation = {
+    def micros(text: String) = DateTimeUtils.instantToMicros(Instant.parse(text))
+    def truncate(time: Long, unit: String) = DateTimeUtils.truncTimestamp(
+      time,
+      DateTimeUtils.parseTruncLevel(UTF8String.fromString(unit)),
+      ZoneId.of("America/Havana"))
+    // That month began with two midnights.
+    val month = truncate(micros("2020-11-15T00:00:00Z"), "MONTH")
+    Seq(
+      "jvm.truncKeepsOffset" -> (month == micros("2020-11-01T05:00:00Z")).toString,
+      "jvm.truncChecksRange" -> Try(truncate(Long.MinValue, "SECOND")).isFailure.toString
+    )
+  }
+
+  private lazy val inverseHyperbolic =
+    Seq("jvm.asinhIsPlainLog" -> (Asinh(Literal(1e-20)).eval() == 0.0).toString)
+}
