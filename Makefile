@@ -23,6 +23,10 @@ test-sql: $(VENV)/test
 test-newest: $(VENV)/test $(NEWEST_SPARK)
 	PYTHONPATH=$(CURDIR)/$(NEWEST_SPARK) $(PYTEST) integration/test_tpch.py
 
+test-tpch: $(VENV)/test
+	SPARK_GPU_TPCH_SCALE=1 SPARK_GPU_TPCH_MODES=adaptive,static,shuffled \
+		$(PYTEST) integration/test_tpch.py
+
 test-install: $(VENV)/test
 	$(BIN)/pytest --quiet integration/test_install.py
 

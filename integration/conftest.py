@@ -9,8 +9,11 @@ from integration import harness
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    warehouse = tmp_path_factory.mktemp("warehouse")
-    session = harness.new_builder({"spark.sql.warehouse.dir": str(warehouse)}).getOrCreate()
+    folders = {
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.local.dir": str(tmp_path_factory.mktemp("local")),
+    }
+    session = harness.new_builder(folders).getOrCreate()
     yield session
     session.stop()
 

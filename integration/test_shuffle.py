@@ -30,11 +30,10 @@ def collect_losing_map_output(spark, frame, lost):
 
     That task then creates the file `lost`.
     """
-    disk = spark._jvm.org.apache.spark.SparkEnv.get().blockManager().diskBlockManager()
-    folders = [Path(folder) for folder in disk.localDirsString()]
+    folder = Path(spark.conf.get("spark.local.dir"))
 
     def shuffle_files():
-        return [file for folder in folders for file in folder.glob("*/shuffle_*.data")]
+        return list(folder.glob("blockmgr-*/*/shuffle_*.data"))
 
     def read(partition, rows):
         rows = list(rows)

@@ -40,7 +40,8 @@ private[exchange] object BlockShuffle {
       false,
       ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics),
       checksums,
-      checksums.nonEmpty && !indeterminate)
+      checksums.nonEmpty && !indeterminate
+    )
   }
 
   /** The reader reuses its buffer, hence the copy. */

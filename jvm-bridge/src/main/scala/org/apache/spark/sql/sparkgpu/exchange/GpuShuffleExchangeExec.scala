@@ -89,6 +89,9 @@ object GpuShuffleExchangeExec extends Converter {
   }
 
   override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
+    // The node's only flag, `pipelined`, which Spark has from 4.3 on.
+    case shuffle: ShuffleExchangeExec if shuffle.productIterator.contains(true) =>
+      Left("pipelined shuffles are not supported")
     case shuffle: ShuffleExchangeExec =>
       (shuffle.outputPartitioning, shuffle.child) match {
         // Spark will run the other half too, so the rows would go to the device for nothing.

@@ -16,8 +16,8 @@ case class GpuFilterExec(
     with GpuExec
     with HasLayout {
 
-  override lazy val output: Seq[Attribute] = child.output.zip(notNull).map {
-    case (column, known) => if (known) column.withNullability(false) else column
+  override lazy val output: Seq[Attribute] = child.output.zip(notNull).map { case (column, known) =>
+    if (known) column.withNullability(false) else column
   }
 
   override def operator(writer: FragmentWriter): JValue = writer.operator("Filter", this)(

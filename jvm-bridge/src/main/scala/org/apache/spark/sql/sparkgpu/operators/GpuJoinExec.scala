@@ -50,7 +50,8 @@ case class GpuJoinExec(
     "left_keys" -> writer.expressions(leftKeys),
     "right_keys" -> writer.expressions(rightKeys),
     "condition" -> writer.optional(condition),
-    "null_aware" -> JBool(isNullAware))
+    "null_aware" -> JBool(isNullAware)
+  )
 
   override protected def slotFeeds: RDD[Seq[Feed]] = (left, right) match {
     case (GpuBroadcastExchangeExec.ReadBy(exchange), _) =>
@@ -60,7 +61,10 @@ case class GpuJoinExec(
       val feed = exchange.feed
       Feeds.of(left).mapPartitionsInternal(_.map(_ :+ feed))
     case _ if leftKeys.isEmpty =>
-      Feeds.of(left).cartesian(Feeds.of(right)).mapPartitionsInternal(_.map(two => two._1 ++ two._2))
+      Feeds
+        .of(left)
+        .cartesian(Feeds.of(right))
+        .mapPartitionsInternal(_.map(two => two._1 ++ two._2))
     case _ =>
       Feeds.of(left).zipPartitions(Feeds.of(right))((a, b) => Iterator.single(a.next() ++ b.next()))
   }

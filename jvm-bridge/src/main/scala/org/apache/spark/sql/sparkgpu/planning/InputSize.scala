@@ -22,7 +22,9 @@ object InputSize extends AdaptiveSparkPlanHelper {
     override def apply(plan: SparkPlan): SparkPlan = {
       val settings = GpuSettings(conf)
       if (settings.enabled && hasThreshold(settings) && !isSmall(plan, settings)) {
-        (plan +: subqueriesAll(plan)).flatMap(collectLeaves).foreach(_.setTagValue(InLargeQuery, ()))
+        (plan +: subqueriesAll(plan))
+          .flatMap(collectLeaves)
+          .foreach(_.setTagValue(InLargeQuery, ()))
       }
       plan
     }
