@@ -188,7 +188,7 @@ FAMILIES = {
         + of_each(
             ["LIKE", "NOT LIKE"],
             "text {} ALL ('_%', '%a_')",
-            "text {} ANY ('a_', '_', string(NULL))",
+            "text {} ANY ('a_', '_', CAST(NULL AS string))",
         )
         + once("text LIKE '%!_%!%' ESCAPE '!'", "text LIKE '%ab%'", "text LIKE 'a%a'")
         + of_each(["startswith", "endswith", "contains"], "{}(a_string, b_string)"),
@@ -204,6 +204,12 @@ FAMILIES = {
         + over(["boolean", *INTEGERS, *DECIMALS, *TIMES], "cast({a} AS string)")
         + of_each(DAYS[1:] + MOMENTS[1:], "cast({} AS string)"),
         ZONE,
+    ),
+    "attempts": Family(
+        claim("TryEval"),
+        of_each(DAYS, "unix_date(try_add({}, make_ym_interval(0, b_int)))")
+        + of_each(MOMENTS, "unix_micros(try_subtract({}, make_dt_interval(b_smallint)))")
+        + once("cast(try_multiply(make_ym_interval(0, a_int), b_int) AS int)"),
     ),
     "dates": Family(
         claim(

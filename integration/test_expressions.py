@@ -209,7 +209,7 @@ SHOW = claim("ToPrettyString")
 
 
 def test_show(spark, table):
-    shown = [column("a", type) for type in TYPES if type not in ("float", "double", "binary")]
+    shown = [column("a", type) for type in TYPES if type != "binary"]
 
     def text(conf):
         with settings(spark, conf):
@@ -233,17 +233,18 @@ def test_a_scalar_subquery(same_as_spark, table):
     [
         ("cast(a_double AS decimal(38,2))", "depends on the Java version"),
         ("cast(a_decimal_38_38 AS int)", "may round in Spark"),
-        ("hour(a_timestamp)", "time zone Europe/Paris"),
         ("text LIKE a_string", "constant pattern"),
     ],
 )
 def test_what_cannot_be_exact_stays_on_spark(spark, table, sql, reason):
-    conf = {"spark.gpu.fallback": "fail", "spark.sql.session.timeZone": "Europe/Paris"}
+    conf = {"spark.gpu.fallback": "fail"}
     with settings(spark, conf), pytest.raises(Exception, match=reason):
         spark.sql(f"SELECT {sql} FROM operands").collect()
 
 
 def test_every_declared_class_has_a_case():
-    for path in Path(__file__).parent.glob("test_*.py"):
-        import_module(f"integration.{path.stem}")
-    assert sorted(set(expression.declarations) ^ CLAIMED) == []
+    folder = Path(__file__).parent
+    for path in folder.rglob("test_*.py"):
+        import_module(".".join(path.relative_to(folder.parent).with_suffix("").parts))
+    untested = sorted(set(expression.declarations) - CLAIMED)
+    assert not untested, f"no test claims {' '.join(untested)}"

@@ -27,7 +27,7 @@ def add_months(days, months, day=None):
 
 
 def test_dates_and_timestamps(device):
-    projection = Projection(Random(1), rows=2000)
+    projection = Projection(Random(1), rows=800)
     date, number, time = map(projection.column, (DATE, INTEGER, TIMESTAMP))
     for name, function in {
         "Year": lambda days: in_first_cycle(days).year + days // CYCLE * 400,

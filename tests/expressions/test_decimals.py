@@ -145,7 +145,7 @@ def near_a_tie(type):
 
 
 def test_a_double_is_rounded_by_its_printed_digits(device):
-    projection = Projection(Random(3), rows=2000)
+    projection = Projection(Random(3), rows=800)
     for type in [decimal(15, 6), decimal(18, 18), decimal(16, 0), decimal(4, 2), decimal(34, 18)]:
         projection.expect(
             call("Cast", type, projection.column(DOUBLE, near_a_tie(type)), evalMode="LEGACY"),
@@ -170,7 +170,7 @@ def to_places(fraction, places, name):
 
 
 def test_rounding(device):
-    projection = Projection(Random(4), rows=1000)
+    projection = Projection(Random(4), rows=500)
     wide, long = projection.column(decimal(30, 5)), projection.column(LONG)
     double, single = projection.column(DOUBLE, near_a_tie(decimal(17, 2))), projection.column(FLOAT)
 

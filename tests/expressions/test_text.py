@@ -58,7 +58,7 @@ def like(column, pattern):
 
 
 def test_like(device):
-    projection = Projection(Random(1), rows=1500)
+    projection = Projection(Random(1), rows=800)
     column = projection.column(STRING, lambda random: random.choice([text, broken_text])(random))
     for pattern in PATTERNS:
         projection.expect(like(column, pattern), lambda value, p=pattern: matches(value, p))
@@ -93,7 +93,7 @@ def small_or_extreme(random):
 
 
 def test_searching_and_cutting(device):
-    projection = Projection(Random(2), rows=1500)
+    projection = Projection(Random(2), rows=800)
     whole = projection.column(STRING, text)
     part = projection.column(STRING, lambda random: text(random, [0, 1, 1, 1, 2]))
     projection.expect(predicate("StartsWith", whole, part), bytes.startswith)

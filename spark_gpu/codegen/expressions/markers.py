@@ -8,7 +8,6 @@ from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import ANY_KIND, FLOATING
 
 
-@expression("UnaryPositive")
 @expression("KnownFloatingPointNormalized", "KnownNullable", takes=ANY_KIND)
 @expression("KnownNotContainsNull", takes={"array"})
 def unchanged(row: Row, node: Expression) -> Value:
