@@ -20,6 +20,7 @@ from spark_gpu.engine.task import Broadcasts, RowError
 from spark_gpu.plan import operators as plan
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import DOUBLE, INTEGER, LONG, STRING, DataType
+from tests.engine import test_fold
 from tests.support import parquet
 from tests.support.plans import attribute, call, select, source, task_for
 from tests.support.tables import ALL_TYPES, arrow_batch, arrow_rows, literal, random_rows
@@ -192,6 +193,23 @@ def test_a_partial_aggregate_may_split_its_keys(device, host, tmp_path, replay, 
     assert replay(tmp_path, device=device.name)[0] == 0
     rewrite_answer(tmp_path, lambda rows: rows[1:])
     assert replay(tmp_path, device=device.name)[0] == 1
+
+
+def test_a_folded_aggregate_may_split_its_keys(host, tmp_path, replay, monkeypatch):
+    table, root = test_fold.last_and_sum(1, partial=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(host, "batch_rows", 10)
+        list(recording(tmp_path, root, task_for(host, {table: test_fold.sample(900)}, 100)))
+    assert "1 same" in replay(tmp_path)[1]
+    rewrite_answer(tmp_path, lambda rows: [row | {"2": row["2"] + 1} for row in rows])
+    assert replay(tmp_path)[0] == 1
+
+
+def test_the_last_of_rows_in_no_fixed_order_is_unchecked(host, tmp_path, replay):
+    table, groups = test_fold.last_and_sum(1)
+    root = replace(groups, child=replace(groups, output=table.output))
+    list(recording(tmp_path, root, task_for(host, {table: test_fold.sample(50)})))
+    assert "0 same, 0 different, 1 unchecked" in replay(tmp_path)[1]
 
 
 @pytest.mark.parametrize("change", [lambda rows: rows[::-1], lambda rows: [{"0": 0.0}, *rows[1:]]])

@@ -83,6 +83,12 @@ def make_decimal(row: Row, node: Expression) -> Value:
     return fit(row, row.evaluate(node.children[0]), node.type, raises=raises(node))
 
 
+@expression("DecimalAddNoOverflowCheck", takes={"decimal"}, fields={"dataType": ANY})
+def running_total(row: Row, node: Expression) -> Value:
+    """Null past its type's digits, as it is once Spark has stored it in a buffer."""
+    return add_or_subtract(row, node, *row.operands(node.children))
+
+
 _OVERFLOW_FIELDS = {"dataType": ANY, "nullOnOverflow": ANY}
 
 

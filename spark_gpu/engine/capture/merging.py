@@ -32,7 +32,7 @@ def merged(device: Device, fragment: Fragment, promise: Promise, answer: pa.Tabl
     calls = []
     for call in partial.calls:
         buffer = columns[start : start + len(call.buffer)]
-        calls.append(replace(call, buffer=buffer, merges=buffer, filter=None))
+        calls.append(replace(call, merges=buffer, filter=None))
         start += len(buffer)
     source = Input(output=columns, slot=0, format="arrow")
     final = Aggregate(output=columns, child=source, keys=keys, calls=tuple(calls))

@@ -9,6 +9,11 @@ from itertools import takewhile
 from spark_gpu.plan import operators as plan
 from spark_gpu.plan.types import FLOATING
 
+_BUFFERS_IN_ROW_ORDER = frozenset(
+    {"First", "Last", "MinBy", "MaxBy", "PivotFirst"}
+    | {"CollectList", "CollectSet", "Mode", "Percentile", "PercentileDisc"}
+)
+
 
 @dataclass(frozen=True)
 class Promise:
@@ -64,6 +69,10 @@ def promise_of(op: plan.Operator) -> Promise:
             return replace(below[0], cut=not below[0].ordered, skips=skips)
         case plan.Sort():
             return _sorted(op, below[0])
+        case plan.Window() if not below[0].ordered:
+            return Promise(void="Window reads rows whose ties are in no fixed order")
+        case plan.Aggregate() if not below[0].ordered and _shows_order(op):
+            return Promise(void="Aggregate keeps the order of rows that have no fixed order")
         case plan.Aggregate(partial=True) if op.keys:
             origins = tuple(range(len(op.output)))
             return Promise(ordered=False, inexact=_floats(op), partial=op, origins=origins)
@@ -75,6 +84,10 @@ def promise_of(op: plan.Operator) -> Promise:
             inexact = _floats(op) if any(promise.inexact for promise in below) else frozenset()
             return Promise(ordered=keeps_order and below[0].ordered, inexact=inexact)
     return Promise(ordered=False, inexact=_floats(op))
+
+
+def _shows_order(op: plan.Aggregate) -> bool:
+    return any(call.function.name in _BUFFERS_IN_ROW_ORDER for call in op.calls)
 
 
 def _floats(op: plan.Operator) -> frozenset[int]:

@@ -47,7 +47,7 @@ case class GpuHashAggregateExec(
       if (calls.isEmpty) (grouped, results)
       else if (!calls.exists(finishes)) (grouped, keyColumns ++ buffers)
       else {
-        val finished = keyColumns ++ calls.map(declarative(_).evaluateExpression)
+        val finished = keyColumns ++ calls.map(recipe(_).result)
         (writer.project(grouped, finished, keyColumns ++ callResults), results)
       }
     writer.operator("Project", this)("child" -> input, "expressions" -> writer.expressions(values))
@@ -57,7 +57,8 @@ case class GpuHashAggregateExec(
 
   /** Buffers are the child's last columns. Their ids need not be those that the calls know. */
   private def mergedColumns: Seq[Seq[Attribute]] = {
-    val widths = calls.map(call => if (merges(call)) declarative(call).aggBufferSchema.size else 0)
+    val widths =
+      calls.map(call => if (merges(call)) call.aggregateFunction.aggBufferSchema.size else 0)
     val starts = widths.scanLeft(child.output.size - widths.sum)(_ + _)
     starts.zip(starts.tail).map { case (start, end) => child.output.slice(start, end) }
   }
@@ -87,7 +88,7 @@ object GpuHashAggregateExec extends Converter {
 
   private def replace(node: BaseAggregateExec): Either[String, SparkPlan] = {
     val calls = node.aggregateExpressions
-    calls.map(_.aggregateFunction).find(!_.isInstanceOf[DeclarativeAggregate]) match {
+    calls.map(_.aggregateFunction).find(AggregateRecipe.of(_).isEmpty) match {
       case Some(function) => Left(s"${function.prettyName} is not supported")
       case None =>
         Right(
@@ -106,17 +107,21 @@ object GpuHashAggregateExec extends Converter {
       call: AggregateExpression,
       merged: Seq[Attribute],
       writer: FragmentWriter): JValue = {
-    val function = declarative(call)
+    val function = call.aggregateFunction
+    val steps = recipe(call)
     JObject(
       "function" -> writer.expression(function),
       "buffer" -> writer.attributes(function.aggBufferAttributes),
       "merges" -> (if (merges(call)) writer.attributes(merged) else JNull),
       "filter" -> writer.optional(call.filter.filterNot(_ => merges(call))),
-      "merge_expressions" -> writer.expressions(function.mergeExpressions))
+      "initial_values" -> writer.expressions(steps.initial),
+      "update_expressions" -> writer.expressions(if (merges(call)) Nil else steps.update),
+      "merge_expressions" -> writer.expressions(steps.merge),
+      "incoming" -> writer.attributes(function.inputAggBufferAttributes))
   }
 
-  private def declarative(call: AggregateExpression): DeclarativeAggregate =
-    call.aggregateFunction.asInstanceOf[DeclarativeAggregate]
+  private def recipe(call: AggregateExpression): AggregateRecipe =
+    AggregateRecipe.of(call.aggregateFunction).get
 
   private def merges(call: AggregateExpression): Boolean =
     call.mode == PartialMerge || call.mode == Final

@@ -1,0 +1,70 @@
+package org.apache.spark.sql.sparkgpu.operators
+
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.aggregate._
+import org.apache.spark.sql.catalyst.util.HyperLogLogPlusPlusHelper
+import org.apache.spark.sql.sparkgpu.fragment.AggregateResult
+import org.apache.spark.sql.types.FractionalType
+
+/** An aggregate function as expressions over its buffer. Some have only a result. */
+private[operators] final case class AggregateRecipe(
+    result: Expression,
+    initial: Seq[Expression] = Nil,
+    update: Seq[Expression] = Nil,
+    merge: Seq[Expression] = Nil)
+
+private[operators] object AggregateRecipe {
+  def of(function: AggregateFunction): Option[AggregateRecipe] = function match {
+    case f: DeclarativeAggregate =>
+      Some(
+        AggregateRecipe(
+          f.evaluateExpression,
+          f.initialValues,
+          f.updateExpressions,
+          f.mergeExpressions))
+    case f: PivotFirst if matchesAsSqlDoes(f) => Some(pivot(f))
+    case _: CollectList | _: CollectSet | _: PercentileBase | _: Mode => Some(byKernel(function))
+    case f: HyperLogLogPlusPlus => hyperLogLogTables(f).map(byKernel(f, _))
+    case _ => None
+  }
+
+  private def byKernel(function: AggregateFunction, tables: Seq[Literal] = Nil): AggregateRecipe = {
+    val detached = function.mapChildren { argument =>
+      if (argument.foldable) argument else Literal(null, argument.dataType)
+    }
+    AggregateRecipe(AggregateResult(detached +: (function.aggBufferAttributes ++ tables)))
+  }
+
+  /** `HyperLogLogTables` in kernels/buffers/hyperloglog.h. Spark has none for tiny errors. */
+  private def hyperLogLogTables(function: HyperLogLogPlusPlus): Option[Seq[Literal]] = {
+    import HyperLogLogPlusPlusHelper._
+    val registers = Integer.highestOneBit(function.aggBufferAttributes.size * REGISTERS_PER_WORD)
+    val table = Integer.numberOfTrailingZeros(registers) - 4
+    THRESHOLDS.lift(table).map { linearLimit =>
+      val linear = (1 to registers).map(empty => registers * Math.log(registers.toDouble / empty))
+      Seq[Any](RAW_ESTIMATE_DATA(table), BIAS_DATA(table), linear.toArray, linearLimit)
+        .map(Literal(_))
+    }
+  }
+
+  /** Spark looks a pivot value up in a map, where NaN is not found and repeats are one entry. */
+  private def matchesAsSqlDoes(function: PivotFirst): Boolean =
+    !function.pivotColumn.dataType.isInstanceOf[FractionalType] &&
+      function.pivotColumnValues.distinct == function.pivotColumnValues
+
+  /** Each pivot value has a cell, which keeps the last value that is not null. */
+  private def pivot(function: PivotFirst): AggregateRecipe = {
+    val cells = function.aggBufferAttributes
+    val column = function.pivotColumn
+    AggregateRecipe(
+      CreateArray(cells, useStringTypeWhenEmpty = false),
+      cells.map(cell => Literal(null, cell.dataType)),
+      cells.zip(function.pivotColumnValues).map { case (cell, value) =>
+        val matches = EqualNullSafe(column, Literal(value, column.dataType))
+        If(matches, Coalesce(Seq(function.valueColumn, cell)), cell)
+      },
+      cells.zip(function.inputAggBufferAttributes).map { case (cell, incoming) =>
+        Coalesce(Seq(incoming, cell))
+      })
+  }
+}
