@@ -1,7 +1,9 @@
 """The Parquet scan gives what Spark's reader gives, and does the reading itself where it can."""
 
+import re
 from collections import Counter
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -10,8 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql.functions import col
-from pyspark.sql.types import AtomicType, LongType, StructField, StructType
+from pyspark.sql.types import LongType, StructField, StructType
 
 from integration.harness import plan_nodes, random_columns, run_query, settings
 
@@ -25,10 +26,10 @@ def scan_metrics(outcome):
     total = Counter()
     leaves = outcome.frame._jdf.queryExecution().executedPlan().collectLeaves()
     for at in range(leaves.size()):
-        metrics = leaves.apply(at).metrics().iterator()
-        while metrics.hasNext():
-            metric = metrics.next()
-            total[metric._1()] += metric._2().value()
+        # As text, since a call to the JVM for each metric would take most of these tests' time.
+        text = leaves.apply(at).metrics().toString()
+        for name, value in re.findall(r"(\w+) -> SQLMetric\(.*?value: (-?\d+)\)", text):
+            total[name] += max(0, int(value))
     return total
 
 
@@ -352,36 +353,56 @@ def test_scans_that_stay_on_spark(spark, same_as_spark, tmp_path, column, conf, 
         same_as_spark(query, conf)
 
 
-def test_only_scans_of_nested_columns_stay_on_spark(same_as_spark, scanned, tmp_path):
+def test_columns_among_nested_ones(scanned, tmp_path):
     path = write(tmp_path / "f", {"pair": [[1, 2], None], "home": [{"zip": 1}, None], "id": [7, 8]})
-    same_as_spark(f"SELECT home.zip FROM parquet.`{path}`", on_device=False, on_spark=["FileScan"])
+    scanned(f"SELECT home.zip FROM parquet.`{path}`")
     scanned(f"SELECT id FROM parquet.`{path}`")
+
+
+def test_another_file_system_stays_on_spark(same_as_spark, tmp_path):
+    write(tmp_path / "f", {"a": [1, 2]})
+    mount = {"fs.viewfs.mounttable.test.link./data": tmp_path.as_uri()}
+    same_as_spark("SELECT sum(a) FROM parquet.`viewfs://test/data`", mount, on_spark=["FileScan"])
 
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs the files of apache/parquet-testing")
 def test_files_of_the_parquet_project(spark, scanned):
-    """Nested columns stay on Spark, so each file's other columns are what is compared."""
     readable, by_device = set(), set()
     for path in sorted(SAMPLES.glob("*.parquet")):
         try:
-            schema = read(path)(spark).schema
+            schema = spark.read.parquet(str(path)).schema
         except (PySparkException, Py4JJavaError):
             continue  # Spark refuses it before there is a plan.
-        flat = StructType([field for field in schema if isinstance(field.dataType, AtomicType)])
-        # As text, since Python cannot hold every timestamp.
-        columns = [
-            col(f"`{field.name}`").cast("string")
-            for field in flat
-            if field.dataType.typeName() != "binary"
-        ]
-        columns += [
-            col(f"`{field.name}`") for field in flat if field.dataType.typeName() == "binary"
-        ]
-        metrics = scanned(
-            lambda spark, p=path, s=schema, c=columns: read(p, s)(spark).select(*c), by=None
-        )
+        metrics = scanned(partial(collectable, path, schema), by=None)
         if metrics["numOutputRows"]:
             readable.add(path.name)
-            if len(flat) == len(schema) and not metrics["sparkRows"]:
+            if not metrics["sparkRows"]:
                 by_device.add(path.name)
-    assert len(by_device) >= 0.7 * len(readable), sorted(readable - by_device)
+    assert len(by_device) >= 0.7 * len(readable) > 0, sorted(readable - by_device)
+
+
+def collectable(path, schema, spark):
+    """Python cannot hold every timestamp, so those come as text."""
+    frame = spark.read.schema(schema).parquet(str(path))
+    if "timestamp" not in schema.simpleString():
+        return frame
+    return frame.selectExpr(*(f"CAST(`{name}` AS STRING)" for name in schema.names))
+
+
+@pytest.mark.skipif(not SAMPLES.exists(), reason="needs the files of apache/parquet-testing")
+def test_nested_files_of_the_parquet_project(spark, scanned):
+    by_device = set()
+    for path in sorted(SAMPLES.glob("*.parquet")):
+        try:
+            if not any(field.type.num_fields for field in pq.read_schema(path)):
+                continue
+            schema = read(path)(spark).schema
+        except (pa.ArrowException, OSError, PySparkException, Py4JJavaError):
+            continue
+        metrics = scanned(
+            lambda spark, p=path, s=schema: read(p, s)(spark).selectExpr("to_json(struct(*))"),
+            by=None,
+        )
+        if metrics["numOutputRows"] and not metrics["sparkRows"]:
+            by_device.add(path.name)
+    assert by_device >= {"nested_lists.snappy.parquet", "nested_maps.snappy.parquet"}

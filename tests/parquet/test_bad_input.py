@@ -12,7 +12,7 @@ import pytest
 
 from spark_gpu.device import open_device
 from spark_gpu.plan.types import LONG, STRING
-from tests.support.parquet import random_file, run_scan, split_of, write
+from tests.support.parquet import random_column, random_file, run_scan, split_of, write
 from tests.support.sanitizers import sanitized_device
 from tests.support.tables import exact
 
@@ -71,7 +71,32 @@ def test_damaged_pages_on_host(tmp_path):
 
 
 def test_damaged_footers(tmp_path):
+    assert (
+        0.2 < scan_mutations(sanitized_device("address"), tmp_path, MUTATIONS // 4, the_footer) < 1
+    )
     assert 0.2 < scan_mutations(open_device("host"), tmp_path, 5 * MUTATIONS, the_footer) < 1
+
+
+def test_damage_to_what_pyarrow_decodes(tmp_path):
+    random, columns, host = Random(0), {"a": LONG, "b": STRING, "c": STRING}, open_device("host")
+    encodings = {
+        "a": "DELTA_BINARY_PACKED",
+        "b": "DELTA_BYTE_ARRAY",
+        "c": "DELTA_LENGTH_BYTE_ARRAY",
+    }
+    values = [random_column(random, type, 50, 0.1) for type in columns.values()]
+    options = {"compression": "none", "use_dictionary": False, "column_encoding": encodings}
+    source = write(tmp_path / "source", columns, values, **options)
+    metadata, data, handed_back = pq.read_metadata(source), source.read_bytes(), 0
+    for number in range(MUTATIONS):
+        names, start, end = random.choice([a_chunk, the_footer])(random, metadata, len(data))
+        path = tmp_path / str(number)
+        path.write_bytes(mutated(random, data, start, end))
+        handed_back += len(
+            run_scan(host, path, {name: columns[name] for name in names}).handed_back
+        )
+        path.unlink()
+    assert 0 < handed_back < MUTATIONS
 
 
 def test_lanes_do_not_race(tmp_path):

@@ -79,6 +79,13 @@ def test_delta_encodings_go_through_pyarrow_column_by_column(device, tmp_path):
     assert result.metrics["pyarrowBytes"] == sum(sizes) - sizes[2]
 
 
+def test_split_byte_streams_are_read_only_where_spark_reads_them(device, tmp_path):
+    options = {"use_dictionary": False, "use_byte_stream_split": True}
+    path = write(tmp_path / "f", {"a": DOUBLE}, [[1.5, None]], **options)
+    assert run_scan(device, path, {"a": DOUBLE}).rows == [(1.5,), (None,)]
+    assert run_scan(device, path, {"a": DOUBLE}, byte_stream_split=False).handed_back
+
+
 def test_a_large_row_group_comes_in_bounded_batches(device, tmp_path, monkeypatch):
     monkeypatch.setattr(device, "batch_rows", 100)
     columns = {"plain": LONG, "coded": STRING}

@@ -6,6 +6,8 @@ from random import Random
 import pyarrow as pa
 import pytest
 
+from tests.support.sanitizers import sanitized_device
+
 SOURCE = """
 #include "parquet/runs.h"
 #include "parquet/snappy.h"
@@ -52,15 +54,40 @@ def random_element(random, written):
     return bytes([kind | size - 1 << 2]) + distance.to_bytes(2 * kind - 2, "little"), size
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_every_kind_of_snappy_element(device, seed):
-    random, body, size = Random(seed), b"", 0
-    for _ in range(500):
+def random_stream(random, elements):
+    body, size = b"", 0
+    for _ in range(elements):
         element, gives = random_element(random, size)
         body, size = body + element, size + gives
-    stream = varint(size) + body
-    expected = pa.Codec("snappy").decompress(stream, size, asbytes=True)
+    return varint(size) + body, size
+
+
+def by_library(stream, size):
+    try:
+        return pa.Codec("snappy").decompress(stream, size, asbytes=True)
+    except OSError:
+        return None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_kind_of_snappy_element(device, seed):
+    stream, size = random_stream(Random(seed), 500)
+    expected = by_library(stream, size)
+    assert expected is not None
     assert expand(device, "snappy", stream, size) == expected
+
+
+def test_the_snappy_loop_for_one_lane_stays_in_bounds():
+    """That loop moves more bytes than an element has, and wider waves never run it."""
+    device, random, refused = sanitized_device("address", wave=1), Random(0), 0
+    for _ in range(300):
+        stream, size = random_stream(random, 40)
+        at = random.randrange(3, len(stream))
+        damaged = stream[:at] + random.randbytes(1) + stream[at + 1 :]
+        expected = by_library(damaged, size)
+        assert expand(device, "snappy", damaged, size) == expected
+        refused += expected is None
+    assert 0 < refused < 300
 
 
 @pytest.mark.parametrize(

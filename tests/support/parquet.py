@@ -16,6 +16,7 @@ TYPES = [type for type in ALL_TYPES if type.kind != "void"]
 TYPES += [decimal(2, 0), decimal(9, 3), decimal(18, 0), decimal(19, 4), decimal(27, 27)]
 
 OPTIONS = {
+    "byte_stream_split": True,
     "case_sensitive": False,
     "datetime_rebase": "CORRECTED",
     "int96_rebase": "CORRECTED",
@@ -44,7 +45,13 @@ class Scanned:
 def split_of(path, start=0, length=None, partition=()):
     size = path.stat().st_size
     length = size if length is None else length
-    return {"path": str(path), "start": start, "length": length, "size": size, "partition": partition}
+    return {
+        "path": str(path),
+        "start": start,
+        "length": length,
+        "size": size,
+        "partition": partition,
+    }
 
 
 def attributes(columns):
