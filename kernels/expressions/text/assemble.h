@@ -1,0 +1,37 @@
+// Strings that are put together from whole characters of others.
+#pragma once
+#include "expressions/characters.h"
+#include "expressions/text/writer.h"
+
+DEVICE_NOINLINE void repeat(TextWriter& out, Str text, i64 times) {
+  const i64 end = out.size + text.size * larger(times, 0);
+  while (end <= out.capacity && out.size < end) out.append(text);
+  out.size = end;
+}
+
+template <bool LEFT>
+DEVICE_NOINLINE void pad(TextWriter& out, Str text, i32 length, Str padding) {
+  // This wraps, as it does in Spark.
+  const i32 missing = i32(u32(length) - u32(character_count(text)));
+  if (missing <= 0 || padding.size == 0) return out.append(substring(text, 1, length));
+  const i32 each = character_count(padding);
+  if (!LEFT) out.append(text);
+  repeat(out, padding, missing / each);
+  out.append(substring(padding, 1, missing % each));
+  if (LEFT) out.append(text);
+}
+
+DEVICE_NOINLINE void reverse_characters(TextWriter& out, Str text) {
+  out.size = text.size;
+  for (i64 at = 0, size; out.size <= out.capacity && at < text.size; at += size) {
+    size = smaller(character_size(text.data[at]), text.size - at);
+    copy_bytes(out.bytes + text.size - at - size, text.data + at, size);
+  }
+}
+
+DEVICE_NOINLINE void overlay(TextWriter& out, Str text, Str inserted, i32 position, i32 length) {
+  const u32 replaced = length >= 0 ? length : character_count(inserted);
+  out.append(substring(text, 1, i32(u32(position) - 1)));
+  out.append(inserted);
+  out.append(substring(text, i32(u32(position) + replaced), 0x7fffffff));
+}

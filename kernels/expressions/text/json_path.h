@@ -1,0 +1,86 @@
+// Finds what a path of names and indexes leads to, in one pass that also checks the document.
+#pragma once
+#include "expressions/text/json_tokens.h"
+
+// See codegen/expressions/text/json_paths.py. The names follow the steps.
+struct JsonStep {
+  i32 index;  // -1 for a name
+  i32 name_at, name_size;
+};
+
+struct JsonSearch {
+  static constexpr int DEEPEST = 1000, LONGEST_NAME = 50000;
+  JsonReader reader;
+  Str path;
+  int path_length;
+  int depth = 0;
+  int followed = 0;  // how many of the open containers lie on the path
+  i64 index = 0;     // of the next element in the last of those
+  u64 is_object[DEEPEST / 64 + 1] = {};
+
+  DEVICE bool in_object() const { return is_object[depth / 64] >> depth % 64 & 1; }
+  DEVICE JsonStep step() const { return reinterpret_cast<const JsonStep*>(path.data)[depth - 1]; }
+
+  DEVICE bool is_wanted_name(JsonReader name) const {
+    const Str wanted{path.data + step().name_at, step().name_size};
+    const u8 quote = name.text.data[name.at++];
+    for (i64 at = 0; at < wanted.size;) {
+      if (name.next_whole_in_string(quote) != int(next_point(wanted, at))) return false;
+    }
+    return step().index < 0 && name.take(quote);
+  }
+
+  // Moves to the value of the next member or element, and says whether the path goes there.
+  DEVICE bool start_item(bool& is_on_path) {
+    is_on_path = followed == depth;
+    if (!in_object()) {
+      is_on_path = is_on_path && index++ == step().index && step().index >= 0;
+      return true;
+    }
+    if (!reader.is_quote(reader.next_token())) return false;
+    is_on_path = is_on_path && is_wanted_name(reader);
+    const i64 units = reader.skip_string();
+    if (units < 0 || units > LONGEST_NAME || reader.next_token() != ':') return false;
+    reader.at++;
+    // Spark takes a null member for none, and goes on to any later one of that name.
+    is_on_path &= reader.next_token() != 'n';
+    return true;
+  }
+
+  DEVICE bool open(bool is_on_path) {
+    if (++depth > DEEPEST) return false;
+    const u64 bit = u64(1) << depth % 64;
+    is_object[depth / 64] = (is_object[depth / 64] & ~bit) | (reader.peek() == '{' ? bit : 0);
+    reader.at++;
+    if (is_on_path && depth <= path_length) followed = depth, index = 0;
+    return true;
+  }
+
+  DEVICE void close_finished() {
+    while (depth > 0 && reader.next_token() == (in_object() ? '}' : ']')) {
+      reader.at++;
+      // The array that this lay in, if any, has had its one element.
+      if (followed == depth--) followed = depth, index = i64(1) << 40;
+    }
+  }
+
+  // Where the first such value starts, or -1. Nothing after the outermost value is read.
+  DEVICE i64 run() {
+    i64 found = -1;
+    for (bool is_on_path = true;;) {
+      const u8 token = reader.next_token();
+      if (is_on_path && depth == path_length && found < 0) found = reader.at;
+      const bool opens = token == '{' || token == '[';
+      if (!(opens ? open(is_on_path) : reader.skip_scalar())) return -1;
+      const int before_closing = depth;
+      close_finished();
+      if (depth == 0) return found;
+      const bool is_first = opens && depth == before_closing;
+      if (!(is_first || reader.take(',')) || !start_item(is_on_path)) return -1;
+    }
+  }
+};
+
+DEVICE_NOINLINE i64 find_in_json(Str text, Str path, int path_length) {
+  return JsonSearch{JsonReader{text}, path, path_length}.run();
+}

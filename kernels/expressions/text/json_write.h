@@ -1,0 +1,79 @@
+// Writes a checked JSON value again, as Jackson does.
+#pragma once
+#include "expressions/text/format_floating.h"
+#include "expressions/text/json_tokens.h"
+#include "expressions/text/parse_floating.h"
+
+// False for half of a character, which Jackson cannot write.
+DEVICE bool put_json_text(TextWriter& out, JsonReader& reader) {
+  const u8 quote = reader.text.data[reader.at++];
+  for (int point; (point = reader.next_whole_in_string(quote)) >= 0;) {
+    if (point >> 11 == 0xd800 >> 11) return false;
+    put_point(out, point);
+  }
+  return true;
+}
+
+DEVICE_NOINLINE void put_json_escape(TextWriter& out, int unit) {
+  out.put('\\');
+  for (const char* pair = "b\bf\fn\nr\rt\t\\\\\"\""; *pair; pair += 2) {
+    if (unit == pair[1]) return out.put(pair[0]);
+  }
+  out.put('u');
+  put_hex(out, unit, 4);
+}
+
+DEVICE void put_json_string(TextWriter& out, JsonReader& reader) {
+  const u8 quote = reader.text.data[reader.at++];
+  out.put('"');
+  for (int point; (point = reader.next_in_string(quote)) >= 0;) {
+    if (point > 0xffff) {
+      put_json_escape(out, 0xd800 + (point - 0x10000) / 1024);
+      point = 0xdc00 + point % 1024;
+    }
+    const bool is_escaped =
+        point < ' ' || point == '"' || point == '\\' || point >> 11 == 0xd800 >> 11;
+    is_escaped ? put_json_escape(out, point) : put_point(out, point);
+  }
+  out.put('"');
+}
+
+template <bool SHORTEST>
+DEVICE void put_json_number(TextWriter& out, JsonReader& reader) {
+  const i64 begin = reader.at;
+  bool is_integer = false;
+  reader.skip_number(is_integer);
+  const Str number = between(reader.text, begin, reader.at);
+  if (is_integer) {
+    const bool is_minus_zero = number.data[0] == '-' && number.data[1] == '0';
+    return out.append(rest_of(number, is_minus_zero));
+  }
+  f64 value = 0;
+  parse_floating(number, value);
+  const char* quote = value - value == 0 ? "" : "\"";
+  out.append(quote);
+  format_floating<SHORTEST>(out, value);
+  out.append(quote);
+}
+
+// The value that starts at `begin`. A string by itself has no quotes or escapes.
+template <bool SHORTEST>
+DEVICE_NOINLINE bool put_json_value(TextWriter& out, Str text, i64 begin) {
+  JsonReader reader{text, begin};
+  if (reader.is_quote(reader.peek())) return put_json_text(out, reader);
+  int depth = 0;
+  do {
+    const u8 token = reader.next_token();
+    const i64 start = reader.at;
+    if (reader.is_quote(token)) {
+      put_json_string(out, reader);
+    } else if (token == '-' || u32(token - '0') < 10) {
+      put_json_number<SHORTEST>(out, reader);
+    } else {
+      reader.at += token == 'f' ? 5 : token == 't' || token == 'n' ? 4 : 1;
+      depth += int(token == '{' || token == '[') - int(token == '}' || token == ']');
+      out.append(between(text, start, reader.at));
+    }
+  } while (depth > 0);
+  return true;
+}

@@ -1,0 +1,68 @@
+// Changes valid text one character at a time, by the tables of codegen/expressions/text/mapping.py.
+#pragma once
+#include "expressions/text/utf8.h"
+
+struct Mapped {
+  u32 point;
+  u8 size;
+  u8 bytes[11];
+};
+
+DEVICE void put_mapped(TextWriter& out, u32 point, Str table) {
+  const i32 count = entries_up_to<Mapped>(table, point);
+  const Mapped* entries = reinterpret_cast<const Mapped*>(table.data);
+  if (count == 0 || entries[count - 1].point != point) return put_point(out, point);
+  out.append(Str{entries[count - 1].bytes, entries[count - 1].size});
+}
+
+DEVICE_NOINLINE void translate(TextWriter& out, Str text, Str table) {
+  for (i64 at = 0; at < text.size;) put_mapped(out, next_point(text, at), table);
+}
+
+DEVICE void put_upper(TextWriter& out, u32 point, Str table) {
+  if (point >= 0x80) return put_mapped(out, point, table);
+  out.put(point - 'a' < 26 ? point - 32 : point);
+}
+
+DEVICE_NOINLINE void to_upper(TextWriter& out, Str text, Str table) {
+  for (i64 at = 0; at < text.size;) put_upper(out, next_point(text, at), table);
+}
+
+struct LowerCase {
+  Str table, cased, ignorable;
+
+  static DEVICE bool holds(Str edges, u32 point) { return entries_up_to<u32>(edges, point) & 1; }
+
+  // Whether the nearest character that counts, in that direction, is a letter with cases.
+  DEVICE bool has_letter(Str text, i64 at, bool forwards) const {
+    while (forwards ? at < text.size : at > 0) {
+      const u32 point = forwards ? next_point(text, at) : previous_point(text, at);
+      if (!holds(ignorable, point)) return holds(cased, point);
+    }
+    return false;
+  }
+
+  // Writes the character that ends at `end`.
+  DEVICE void put(TextWriter& out, u32 point, Str text, i64 end) const {
+    constexpr u32 CAPITAL_SIGMA = 0x3a3, FINAL_SIGMA = 0x3c2;
+    if (point < 0x80) return out.put(point - 'A' < 26 ? point + 32 : point);
+    const bool is_final =
+        point == CAPITAL_SIGMA && has_letter(text, end - 2, false) && !has_letter(text, end, true);
+    put_mapped(out, is_final ? FINAL_SIGMA : point, table);
+  }
+};
+
+DEVICE_NOINLINE void to_lower(TextWriter& out, Str text, LowerCase lower) {
+  for (i64 at = 0; at < text.size;) {
+    const u32 point = next_point(text, at);
+    lower.put(out, point, text, at);
+  }
+}
+
+DEVICE_NOINLINE void to_title(TextWriter& out, Str text, LowerCase lower, Str title) {
+  for (i64 at = 0; at < text.size;) {
+    const bool starts_word = at == 0 || text.data[at - 1] == ' ';
+    const u32 point = next_point(text, at);
+    starts_word ? put_upper(out, point, title) : lower.put(out, point, text, at);
+  }
+}

@@ -1,0 +1,41 @@
+// Where a function writes a string whose size it does not know beforehand.
+//
+// Most results fit the lane's own room, and are then copied out. For a longer one the first call
+// only measures, and a second call writes. See `written` in codegen/expressions/text/writing.py.
+#pragma once
+#include "values.h"
+
+struct TextWriter {
+  static constexpr int ROOM = 128;
+  u8* bytes = room;
+  i64 capacity = ROOM;
+  i64 size = 0;
+  u8 room[ROOM];
+
+  DEVICE void put(u8 byte) {
+    if (size < capacity) bytes[size] = byte;
+    size++;
+  }
+
+  DEVICE void append(Str part) {
+    if (size + part.size <= capacity) copy_bytes(bytes + size, part.data, part.size);
+    size += part.size;
+  }
+
+  DEVICE void append(const char* word) {
+    while (*word) put(*word++);
+  }
+
+  // `target` has room for `size` bytes. False if they must be written again.
+  DEVICE bool move_to(u8* target) {
+    const bool complete = size <= capacity;
+    if (complete) copy_bytes(target, room, size);
+    bytes = target;
+    capacity = size;
+    if (!complete) size = 0;
+    return complete;
+  }
+};
+
+DEVICE Str between(Str text, i64 begin, i64 end) { return {text.data + begin, end - begin}; }
+DEVICE Str rest_of(Str text, i64 begin) { return between(text, begin, text.size); }

@@ -1,0 +1,56 @@
+"""Functions that put a string together from others."""
+
+from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.expressions import arrays
+from spark_gpu.codegen.expressions.modes import raises
+from spark_gpu.codegen.expressions.text.writing import written
+from spark_gpu.codegen.row import Row, Value, all_of, expression
+from spark_gpu.plan.expression import Expression
+
+_ASSEMBLE = "expressions/text/assemble.h"
+_GROWING = {"StringRepeat": "repeat", "StringLPad": "pad<true>", "StringRPad": "pad<false>"}
+
+
+@expression(*_GROWING, takes={"string", "integer"})
+def grow(row: Row, node: Expression) -> Value:
+    row.include(_ASSEMBLE)
+    return written(row, _GROWING[node.name], row.operands(node.children), may_be_huge=True)
+
+
+@expression("StringSpace", takes={"integer"})
+def space(row: Row, node: Expression) -> Value:
+    row.include(_ASSEMBLE)
+    return written(row, "repeat", [row.text(b" "), *row.operands(node.children)])
+
+
+@expression("Overlay", takes={"string", "integer"})
+def overlay(row: Row, node: Expression) -> Value:
+    row.include(_ASSEMBLE)
+    return written(row, "overlay", row.operands(node.children))
+
+
+@expression("Reverse", takes={"string", "array"})
+def reverse(row: Row, node: Expression) -> Value:
+    if node.type.kind == "array":
+        return arrays.reverse(row, node)
+    row.include(_ASSEMBLE)
+    return written(row, "reverse_characters", row.operands(node.children))
+
+
+@expression("ConcatWs", takes={"string", "array"})
+def join_with(row: Row, node: Expression) -> Value:
+    """Skips null parts, and evaluates them all even if the separator is null."""
+    separator, *parts = map(row.evaluate, node.children)
+    return arrays.join_strings(row, separator, parts)
+
+
+@expression("Elt", takes={"string", "binary", "integer"}, fields={"failOnError": ANY})
+def choose(row: Row, node: Expression) -> Value:
+    index, options = row.evaluate(node.children[0]), node.children[1:]
+    result = row.variable(node.type)
+    if raises(node):
+        row.fail_if(all_of(index.valid, f"({index.code} < 1 || {index.code} > {len(options)})"))
+    for number, option in enumerate(options, start=1):
+        with row.when(all_of(index.valid, f"{index.code} == {number}")):
+            row.assign(result, row.evaluate(option))
+    return result

@@ -1,0 +1,47 @@
+"""get_json_object, with a constant path of names and indexes."""
+
+import re
+import struct
+
+from spark_gpu.codegen.declarations import Unsupported
+from spark_gpu.codegen.expressions.text.writing import (
+    constant_operand,
+    prints_shortest_digits,
+    repaired,
+    written,
+)
+from spark_gpu.codegen.row import Row, Value, expression
+from spark_gpu.plan.expression import Expression
+
+# Spark skips white space before a name, and takes a star there for a wildcard.
+_STEP = r"\.([^.\[\s*][^.\[]*)|\['([^'?\s*][^'?]*)'\]|\[([0-9]{1,9})\]"
+_JSON_STEP = struct.Struct("<3i")
+
+
+@expression("GetJsonObject", takes={"string"})
+def get_json_object(row: Row, node: Expression) -> Value:
+    path = constant_operand(node, 1, "path")
+    if not re.fullmatch(rf"\$(?:{_STEP})+", path):
+        raise Unsupported("get_json_object is supported only with a path of names and indexes")
+    steps = re.findall(_STEP, path)
+    row.include("expressions/text/json_path.h")
+    row.include("expressions/text/json_write.h")
+    text = repaired(row, row.evaluate(node.children[0]))
+    search = (
+        f"find_in_json({text.code}, {row.text(_packed(steps))}, {row.integer(len(steps), 'i32')})"
+    )
+    start = row.let("i64", f"{text.valid} ? {search} : -1")
+    found = Value(text.type, text.code, row.flag(f"{start} >= 0"))
+    write = f"put_json_value<{prints_shortest_digits(row)}>"
+    return written(row, write, [found, start], on_refusal="null")
+
+
+def _packed(steps: list[tuple[str, str, str]]) -> bytes:
+    table, names = b"", b""
+    for dotted, quoted, index in steps:
+        name = (dotted or quoted).encode()
+        table += _JSON_STEP.pack(
+            int(index or -1), _JSON_STEP.size * len(steps) + len(names), len(name)
+        )
+        names += name
+    return table + names
