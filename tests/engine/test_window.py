@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from spark_gpu.codegen.support import reason_against
 from spark_gpu.engine.task import RowError
 from spark_gpu.plan import operators
 from spark_gpu.plan.operators import Frame, FrameEdge
@@ -181,6 +182,15 @@ def test_an_edge_that_wraps_stays_where_it_was_and_one_that_overflows_fails(devi
     delivered, error = delivered_before_error(device, window((count, Frame(upper=edge))), rows)
     assert delivered == [1]
     assert (error.expression_id, arrow_rows(error.row)) == (edge.stop.children[0].id, [(keys[1],)])
+
+
+def test_an_argument_that_can_fail_stays_on_spark():
+    def reason(mode):
+        largest = call("Max", LONG, call("Add", LONG, NUMBER, NUMBER, evalMode=mode))
+        return reason_against(operators.Fragment(root=window((largest, Frame())), settings={}))
+
+    assert reason("LEGACY") is None
+    assert reason("ANSI") == "Add is not supported as a window's argument"
 
 
 def test_expand_gives_each_row_for_every_projection(device):
