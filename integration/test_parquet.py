@@ -218,6 +218,15 @@ def test_added_columns_and_defaults(scanned, tables):
     scanned("SELECT id FROM t WHERE tier = 'basic' AND score IS NULL")
 
 
+def test_intervals(scanned, tables):
+    tables(
+        """CREATE TABLE t USING parquet AS SELECT make_ym_interval(1, n) months,
+           make_dt_interval(n, 2) days, array(make_dt_interval(n)) spans
+           FROM VALUES (-40), (3), (NULL) AS v(n)"""
+    )
+    scanned("SELECT string(months), days, spans FROM t WHERE months > INTERVAL '0-1' YEAR TO MONTH")
+
+
 def test_partition_values_and_escaped_paths(scanned, tables):
     tables(
         """CREATE TABLE t USING parquet PARTITIONED BY (p, d, n) AS
@@ -405,4 +414,4 @@ def test_nested_files_of_the_parquet_project(spark, scanned):
         )
         if metrics["numOutputRows"] and not metrics["sparkRows"]:
             by_device.add(path.name)
-    assert by_device >= {"nested_lists.snappy.parquet", "nested_maps.snappy.parquet"}
+    assert by_device >= {"nested_lists.snappy.parquet", "nullable.impala.parquet"}

@@ -148,7 +148,7 @@ def test_files_that_spark_wrote(spark, same_as_spark, tmp_path, legacy):
     conf = {"spark.sql.parquet.writeLegacyFormat": legacy, "spark.gpu.enabled": "false"}
     with settings(spark, conf):
         frame = spark.table("nest_a").selectExpr("*", "array(id, 1) AS ids")
-        frame.write.parquet(str(tmp_path / "table"))
+        frame.coalesce(1).write.parquet(str(tmp_path / "table"))
 
     def read(schema, conf=None):
         def query(spark):

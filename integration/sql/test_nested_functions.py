@@ -67,11 +67,17 @@ FAMILIES = {
             *each("array_insert({}, nullif(k, 0), {})", "is1 i", "ss s"),
             *["array_append(ps, p)", "array_prepend(ds, d)", "array_compact(ss)", "flatten(iss)"],
             *["array_repeat(s, k)", "array_repeat(is1, 2)", "sequence(k, 2)"],
+            "sequence(k, 9, int(NULL))",
             *["sequence(id, id + 9 * k, k)", "sequence(tinyint(k), 127Y, 50Y)"],
             "sequence(9223372036854775807, id - 9223372036854775807, -4611686018427387904)",
             "sequence(date_add(DATE '1582-10-12', k), DATE '1582-10-14')",
             "sequence(date_add(DATE '2024-03-12', k), DATE '2024-02-25', INTERVAL '-7' DAY)",
-            *["reverse(ps)", "concat_ws(s, ss, s, ss2)", "array_join(ss, s)", "array_join(ss, ', ', s)"],
+            *[
+                "reverse(ps)",
+                "concat_ws(s, ss, s, ss2)",
+                "array_join(ss, s)",
+                "array_join(ss, ', ', s)",
+            ],
         ],
     ),
     "sets and order": (
@@ -126,7 +132,10 @@ FAMILIES = {
         [
             *["cast(is1 AS array<bigint>)", "cast(iss AS array<array<string>>)"],
             *["try_cast(ss AS array<int>)", "try_cast(p AS struct<a: tinyint, b: int>)"],
-            *["cast(p AS struct<a: int, b: string>)", "cast(m AS map<binary, double>)"],
+            *[
+                "cast(p AS struct<a: int, b: string>)",
+                "map_entries(cast(m AS map<binary, double>))",
+            ],
             *["try_cast(m AS map<string, smallint>)", "cast(array(NULL) AS array<array<int>>)"],
             *each("string({})", "is1", "ws", "ps", "mi", "struct(k>0,NULL,iss)"),
         ],
@@ -220,6 +229,11 @@ def test_show(spark):
         ("sort_array(array(-0D, nvl(d, 0D)))", "may put -0.0 before"),
         ("array_sort(is1, (a, b) -> a - b)", "compares whole elements"),
         ("array_sort(is1, (a, b) -> if(a < b, -1, 1))", "compares whole elements"),
+        (
+            "sequence(DATE '2024-01-01', date_add(DATE '2024-05-01', k), INTERVAL 1 MONTH)",
+            "sequence",
+        ),
+        pytest.param(f"struct({', '.join(['k'] * 251)})", "more than 250 fields", id="wide"),
         ("array(s COLLATE UTF8_LCASE)", "collate"),
     ],
 )

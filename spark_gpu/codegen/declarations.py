@@ -14,6 +14,9 @@ Handler = TypeVar("Handler")
 ANY = None
 """For a field whose every value is fine."""
 
+# Clang expands at most 256 template arguments into one expression.
+_MAX_FIELDS = 250
+
 
 class Unsupported(Exception):
     """The device cannot promise Spark's answer. The message is the reason that users see."""
@@ -78,6 +81,8 @@ def display_name(expression: Expression) -> str:
 def require_stored(data_type: DataType) -> None:
     if data_type.kind not in ANY_KIND:
         raise Unsupported(f"the type {data_type} is not supported")
+    if len(data_type.parts) > _MAX_FIELDS:
+        raise Unsupported(f"a struct of more than {_MAX_FIELDS} fields is not supported")
     for part in data_type.parts:
         require_stored(part)
 

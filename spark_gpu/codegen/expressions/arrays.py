@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from spark_gpu.codegen import nested
 from spark_gpu.codegen.declarations import ANY, Unsupported
-from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, all_of, expression
+from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import ANY_KIND, BOOLEAN, INTEGER, INTEGRAL, LONG, ORDERED, STRING
 
@@ -45,7 +45,9 @@ def sequence(row: Row, node: Expression) -> Value:
         step = row.integer(_whole_days(node.children[2]))
     else:
         step = given[0].code
-    count = row.apply(LONG, operands, f"sequence_length({{}}, {{}}, {step})".format)
+    count = row.apply(
+        LONG, operands, lambda *_: call("sequence_length")(start.code, stop.code, step)
+    )
     row.fail_if(all_of(count.valid, f"{count.code} == 0"))
     return listed(row, node, "sequence", start, step, _not_too_long(row, count))
 
@@ -155,7 +157,7 @@ def join_strings(
     """Joins strings and arrays of them. It skips nulls, unless `filler` stands in for elements."""
     row.include(_HEADER)
     filling = nested.as_maybe(filler) if filler else "Maybe<Str>{}"
-    operands = [separator, filling, *map(nested.as_maybe, parts)]
+    operands: list[Value | str] = [separator, filling, *map(nested.as_maybe, parts)]
     return nested.allocating(row, STRING, "join_strings", operands)
 
 
