@@ -144,6 +144,10 @@ def _other(leaf: Leaf, target: DataType) -> Reading | None:
             form = Form.BITS
         case ("FLOAT", "float") | ("DOUBLE", "double"):
             form = Form.COPY
+        case ("INT32", "year_month_interval") | ("INT64", "day_time_interval") if (
+            _integer_form(leaf) is Form.SIGNED
+        ):
+            form = Form.COPY
         case "FLOAT", "double":
             form = Form.FLOAT_TO_DOUBLE
         case "INT32", "double" if _integer_form(leaf) is Form.SIGNED:

@@ -64,6 +64,7 @@ case class GpuParquetScanExec(
       "case_sensitive" -> JBool(conf.caseSensitiveAnalysis),
       "datetime_rebase" -> JString(parquet.datetimeRebaseModeInRead.toString),
       "int96_rebase" -> JString(parquet.int96RebaseModeInRead.toString),
+      "byte_stream_split" -> JBool(ScanSupport.readsByteStreamSplit),
       "plain_int96" -> JBool(
         conf.isParquetINT96AsTimestamp && !conf.isParquetINT96TimestampConversion))
   }

@@ -38,8 +38,6 @@ private[scan] object ScanSupport {
       Some("the files are not on the local file system")
     } else if (readsMetadata(scan)) {
       Some("the query reads the _metadata column")
-    } else if (scan.requiredSchema.existsRecursively(_.typeName.startsWith("interval"))) {
-      Some("it reads an interval")
     } else if (conf.parquetFieldIdReadEnabled && ParquetUtils.hasFieldIds(scan.requiredSchema)) {
       Some("its columns are matched by field id")
     } else if (!conf.parquetVectorizedReaderEnabled) {
