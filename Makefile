@@ -8,7 +8,8 @@ NEWEST_SPARK := .tools/spark-4.3.0
 SCALAFMT := java -cp '.tools/scalafmt/*' org.scalafmt.cli.Cli --config jvm-bridge/.scalafmt.conf
 CPP = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo test test-sql test-newest test-tpch test-install bench lint format
+.PHONY: demo test test-sql test-newest bench docs lint format
+.PHONY: test-tpch test-simt test-tpcds test-random test-install
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo
@@ -23,15 +24,30 @@ test-sql: $(VENV)/test
 test-newest: $(VENV)/test $(NEWEST_SPARK)
 	PYTHONPATH=$(CURDIR)/$(NEWEST_SPARK) $(PYTEST) integration/test_tpch.py
 
+# The long runs.
 test-tpch: $(VENV)/test
 	SPARK_GPU_TPCH_SCALE=1 SPARK_GPU_TPCH_MODES=adaptive,static,shuffled \
-		$(PYTEST) integration/test_tpch.py
+		$(BIN)/pytest --quiet integration/test_tpch.py
+
+test-simt: $(VENV)/test
+	SPARK_GPU_TEST_DEVICE=simt32 $(BIN)/pytest --quiet integration/test_tpch.py
+	SPARK_GPU_TEST_DEVICE=simt64 $(BIN)/pytest --quiet integration/test_tpch.py
+
+test-tpcds: $(VENV)/test
+	SPARK_GPU_TPCDS_SCALE=1 SPARK_GPU_TPCDS_QUERIES=all \
+		$(BIN)/pytest --quiet integration/sql/test_tpcds.py
+
+test-random: $(VENV)/test
+	SPARK_GPU_SEEDS=0:10000 $(BIN)/pytest --quiet integration/sql/test_random_queries.py
 
 test-install: $(VENV)/test
 	$(BIN)/pytest --quiet integration/test_install.py
 
 bench: $(VENV)/test
 	$(BIN)/python -m benchmarks.tpch $(OPTIONS)
+
+docs: $(VENV)/package
+	$(BIN)/python docs/support_page.py
 
 lint: $(VENV)/test $(VENV)/lint .tools/scalafmt
 	$(BIN)/ruff check

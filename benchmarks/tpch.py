@@ -63,7 +63,7 @@ def _run_engine(options: argparse.Namespace, plugin: bool) -> Results:
             print(f"{'plugin' if plugin else 'Spark'}, pass {number}:", end="", flush=True)
             for query in options.queries:
                 start = time.perf_counter()
-                results.answers[query] = tpch_data.query(spark, query).collect()
+                results.answers[query] = spark.sql(tpch_data.query(query)).collect()
                 results.seconds[query] = time.perf_counter() - start
                 print(f" Q{query} {results.seconds[query]:.1f}", end="", flush=True)
             print()

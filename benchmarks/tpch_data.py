@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from benchmarks import tpc
 
@@ -19,12 +20,9 @@ def register(spark: SparkSession, scale: str) -> None:
     tpc.register(spark, tables(scale))
 
 
-def query(spark: SparkSession, number: int) -> DataFrame:
-    """Q15 is three statements: a view, the query, and dropping the view."""
-    frames = {
-        text.split()[0].lower(): spark.sql(
-            text.replace("create view", "create or replace temp view")
-        )
-        for text in tpc.statements("tpch", number)
-    }
-    return frames["select"]
+def query(number: int) -> str:
+    """Query 15 makes a view and then reads it, which here is one statement."""
+    first, *rest = tpc.statements("tpch", number)
+    if view := re.match(r"create view (.*?) as\s(.*)", first, re.DOTALL):
+        return f"with {view[1]} as ({view[2]}) {rest[0]}"
+    return first

@@ -5,16 +5,11 @@ SPARK_GPU_TPCH_SCALE sets the scale. SPARK_GPU_TPCH_MODES lists modes, such as
 """
 
 import os
-import re
-import subprocess
-import sys
 from functools import cache
-from importlib.metadata import distribution
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
+from benchmarks import tpch_data
 from integration.harness import plan_nodes, run_query
 from integration.harness.compare import first_difference
 
@@ -31,40 +26,22 @@ SCAN_TO_RESULT += ["GpuFilter", "GpuParquetScan"]
 NODES = {1: ["GpuSort", "GpuShuffleExchange", *SCAN_TO_RESULT], 6: SCAN_TO_RESULT}
 
 
-def generated_tables():
-    folder = Path(__file__).parents[1] / ".data" / f"tpch-{SCALE}"
-    if not folder.exists():
-        folder.parent.mkdir(exist_ok=True)
-        # An interrupted run must not leave half a data set.
-        with TemporaryDirectory(dir=folder.parent) as scratch:
-            unfinished = Path(scratch) / folder.name
-            command = [Path(sys.executable).with_name("tpcgen-cli"), "tpch", "parquet"]
-            subprocess.run([*command, "-s", SCALE, "--output-dir", unfinished], check=True)
-            unfinished.rename(folder)
-    return sorted(folder.glob("*.parquet"))
-
-
 def query_text(number):
-    file = distribution("pysail").locate_file(f"pysail/data/tpch/queries/q{number}.sql")
-    statements = re.sub(r"--.*", "", file.read_text()).split(";")
-    if view := re.match(r"\s*create view (.*?) as\s(.*)", statements[0], re.DOTALL):
-        return f"with {view[1]} as ({view[2]}) {statements[1]}"
     # At small scales no order is as large as query 18 asks, and an empty answer proves little.
-    return statements[0] if float(SCALE) >= 1 else statements[0].replace("> 313", "> 250")
+    text = tpch_data.query(number)
+    return text if float(SCALE) >= 1 else text.replace("> 313", "> 250")
 
 
 @pytest.fixture(scope="module")
 def sparks_answer(spark):
-    tables = generated_tables()
-    for table in tables:
-        spark.read.parquet(str(table)).createOrReplaceTempView(table.stem)
+    tpch_data.register(spark, SCALE)
     yield cache(lambda query: run_query(spark, query, {"spark.gpu.enabled": "false"}))
-    for table in tables:
+    for table in tpch_data.tables(SCALE).glob("*.parquet"):
         spark.catalog.dropTempView(table.stem)
 
 
 @pytest.mark.parametrize("mode", CHOSEN)
-@pytest.mark.parametrize("number", range(1, 23), ids="q{}".format)
+@pytest.mark.parametrize("number", tpch_data.QUERIES, ids="q{}".format)
 def test_query(spark, sparks_answer, number, mode):
     query = query_text(number)
     expected = sparks_answer(query)
