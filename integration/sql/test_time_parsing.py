@@ -40,7 +40,7 @@ ZONES += [
 ]
 PATTERNS = ["yyyy-MM-dd", "yyyy-MM-dd HH:mm:ss", "yyyyMMddHHmmss", "M/d/yy h:mm a", "yyyy-MM"]
 PATTERNS += ["dd/MMM/yyyy:HH:mm:ss Z", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "MMMM d, y", "hh:mm"]
-PATTERNS += ["yyMMdd H.SSSSSSSSS X", "yyy年M月d日 xxx", "yyyyMMddHHmmssSSS", "yyyyMMddS"]
+PATTERNS += ["yyMMdd H.SSSSSSSSS X", "yyy年M月d日 xxx", "yyyyMMddS"]
 
 both_modes = pytest.mark.parametrize("ansi", ["true", "false"], ids=["ansi", "legacy"])
 
@@ -105,4 +105,8 @@ def test_patterns(spark, texts, ansi):
     expressions += ["to_date(text0, 'yyyy-MM-dd')", "try_to_timestamp(text0, 'y-M-d')"]
     expressions += ["unix_timestamp(text1)", f"to_timestamp_ntz(text1, '{PATTERNS[1]}')"]
     expressions += [f'to_unix_timestamp(text6, "{PATTERNS[6]}")']
+    # A fraction reserves no digits, so the year takes too many and Spark parses none of these.
+    expressions += [
+        "coalesce(try_to_timestamp(text2 || '123', 'yyyyMMddHHmmssSSS'), timestamp(id))"
+    ]
     sweep(spark, "texts", texts, expressions, conf_for(ansi), PARSING)

@@ -121,6 +121,8 @@ def _unit(interval: DataType) -> int:
 @converts({"day_time_interval"}, {"day_time_interval"})
 @converts({"year_month_interval"}, {"year_month_interval"})
 def drop_smaller_fields(row: Row, node: Expression, value: Value) -> Value:
+    if node.type.names[-1] == "second":
+        return replace(value, type=node.type, origin=None)  # seconds keep their fraction
     return row.apply(node.type, [value], f"{{0}} - {{0}} % {_unit(node.type)}".format)
 
 

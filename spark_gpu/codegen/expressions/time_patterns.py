@@ -12,7 +12,7 @@ _TOKEN = re.compile(r"'[^']+'(?!')|([A-Za-z])\1*|.", re.DOTALL)
 _WRITABLE = re.compile(r"y{1,4}|[ME]{1,4}|[QdHhKkms]{1,2}|[DXxZ]{1,3}|S{1,9}|a")
 _READABLE = re.compile(r"y{1,4}|M{1,4}|[dHhms]{1,2}|[XZ]{1,3}|xxx?|S{1,9}|a")
 _ANY_WIDTH = 19
-LONGEST_FIELD = 9
+_LONGEST_FIELD = 9
 
 
 class _Kind(IntEnum):
@@ -39,7 +39,7 @@ class _Step:
 def for_writing(pattern: str) -> tuple[bytes, int]:
     """The steps, and the most bytes that they write."""
     steps = list(_steps(pattern, _WRITABLE))
-    size = sum(1 if step.kind == _Kind.LITERAL else LONGEST_FIELD for step in steps)
+    size = sum(1 if step.kind == _Kind.LITERAL else _LONGEST_FIELD for step in steps)
     return _packed(steps), size
 
 
