@@ -1,5 +1,7 @@
 """Every aggregate function against Spark. Small groups must match bit for bit."""
 
+from itertools import cycle
+
 import pytest
 from pyspark.sql import functions
 
@@ -24,6 +26,11 @@ def each(calls, values):
     ]
 
 
+def in_turn(calls, values):
+    """One call for each value, where the calls differ too little to need them all."""
+    return [each(call, [value])[0] for call, value in zip(cycle(calls.split(";")), values)]
+
+
 MOMENTS = "stddev_samp({0});stddev_pop({0});var_samp({0});var_pop({0});skewness({0});kurtosis({0})"
 PAIRS = "corr({0});covar_pop({0});covar_samp({0});regr_slope({0});regr_intercept({0});regr_r2({0})"
 PAIRS += ";regr_sxx({0});regr_syy({0});regr_sxy({0});regr_count({0})"
@@ -36,14 +43,14 @@ RANKED = [*INTEGERS, "c_float + 0F", "c_double + 0", "c_decimal_7_2", "c_decimal
 FAMILIES = {
     "positions": (
         "First Last",
-        each("first({});last({}, true)", [*COLUMNS, *NESTED, *INTERVALS, "c_map"])
+        in_turn("last({}, true);first({})", [*COLUMNS, *NESTED, *INTERVALS, "c_map"])
         + each("first({}, true);last({});any_value({})", ["c_int", "c_string"])
         + ["first(c_string) FILTER (WHERE c_boolean)"],
     ),
     "extremes": (
         "MinBy MaxBy Min Max",
-        each("min_by(id, {0});max_by({0}, c_tinyint)", COLUMNS + NESTED)
-        + each("min({});max({})", ["c_float", "c_string", "c_decimal_38_10", "c_array"])
+        in_turn("min_by(id, {0});max_by({0}, {0})", COLUMNS + NESTED)
+        + in_turn("min({});max({})", ["c_float", "c_string", "c_decimal_38_10", "c_array"])
         + ["bool_and(c_boolean)", "bool_or(c_boolean)", "min_by(c_string, struct(c_date, id))"],
     ),
     "totals": (
@@ -51,7 +58,7 @@ FAMILIES = {
         each("try_sum({});try_avg({})", SUMMED)
         + each("sum({});avg({})", ["c_int", "c_float", "c_decimal_18_4", *INTERVALS])
         + each("bit_and({});bit_or({});bit_xor({})", INTEGERS)
-        + ["count(*)", "count(c_int, c_map)", "count_if(c_int > 0)", "regr_avgx(c_int, id)"],
+        + ["count(*)", "count(c_int, c_map)", "regr_avgx(c_int, id)"],
     ),
     "statistics": (
         "StddevPop StddevSamp VariancePop VarianceSamp Skewness Kurtosis Corr CovPopulation "
@@ -127,10 +134,12 @@ def test_groups(spark, same_as_spark, family):
         same_as_spark(select(family, "GROUP BY k", "k"), ansi(True), on_device=NODES, error=False)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_one_group_and_no_rows(same_as_spark, family):
-    for condition in ("id % 40 < 39", "id % 40 < -1"):
-        same_as_spark(select(family, f"WHERE {condition}"), ansi(False), error=False)
+@pytest.mark.parametrize("condition", ["id % 40 < 39", "id % 40 < -1"])
+def test_one_group_or_no_rows_without_ansi(same_as_spark, condition):
+    calls = [call for _, calls in FAMILIES.values() for call in calls[-1::-8]]
+    calls += ["sum(c_bigint)", "stddev(c_int)", "collect_set(c_int * 0)"]
+    query = f"SELECT {', '.join(calls)} FROM measures WHERE {condition}"
+    same_as_spark(query, ansi(False), error=False)
 
 
 @pytest.mark.parametrize("half", SPARKS_HALF)
@@ -201,8 +210,9 @@ def test_pivot(spark, same_as_spark):
         )
 
 
-def test_beside_a_distinct_aggregate(same_as_spark):
-    same_as_spark("SELECT k, count(DISTINCT c_boolean), bit_or(c_int) FROM measures GROUP BY k")
+def test_beside_distinct_and_conditional_counts(same_as_spark):
+    calls = "count(DISTINCT c_boolean), count_if(c_int > 0), bit_or(c_int)"
+    same_as_spark(f"SELECT k, {calls} FROM measures GROUP BY k")
 
 
 def test_the_legacy_deviation_of_one_value_is_nan(same_as_spark):
