@@ -53,7 +53,7 @@ private[runtime] final class NestedWriter {
     case MapType(key, value, _) =>
       val map = source.getMap(at)
       addParts(2) { side =>
-        if (side == 0) addArray(map.keyArray, key) else addArray(map.valueArray, value)
+        if (side == 0) addArray(map.keyArray(), key) else addArray(map.valueArray(), value)
         true
       }
     case _ => throw new IllegalArgumentException(s"The device cannot hold ${kind.sql}.")
