@@ -77,7 +77,7 @@ FAMILIES = {
     "cases": (
         claim("Upper Lower InitCap StringTranslate"),
         each(["any"], "upper({})", "lower({})", "initcap({})")
-        + each(["'aébaß🙂 ', '東x\\u0000yz'", "'', 'a'", "'\ufffd', '🙂b'"], "translate(any, {})"),
+        + each(["'aébaß🙂 ', '東x-yz'", "'', 'a'", "'\ufffd', '🙂b'"], "translate(any, {})"),
     ),
     "searching": (
         claim(
@@ -88,7 +88,7 @@ FAMILIES = {
         each(["part", "piece"], "instr(any, {})", "find_in_set({}, any)", "replace(any, {}, other)")
         + each(["small", "edge"], "locate(piece, any, {})")
         + each(["small", "greatest(edge, -2147483647)"], "substring_index(any, piece, {})")
-        + each(["small", "edge"], "split_part(any, piece, nullif({}, 0))")
+        + each(["small", "greatest(edge, -2147483647)"], "split_part(any, piece, nullif({}, 0))")
         + each(["small", "edge"], "levenshtein(whole, other, {})")
         + each(["contains", "startswith", "endswith"], "{}(binary(any), binary(piece))")
         + ["levenshtein(whole, other)", "soundex(any)", "soundex(hexed)", "soundex(based)"],
@@ -197,7 +197,6 @@ FAILURES = {
     "decode(binary(bad), 'utf-8')": b"\xff",
     "validate_utf8(bad)": b"\xc3",
     "split_part(bad, ',', length(bad))": b"",
-    "substring_index(bad, ',', -2147483648)": b"a,b",
     "elt(length(bad), bad, 'b')": b"abc",
     "repeat(bad, 2000000000)": b"ab",
     "lpad(bad, 2000000000, 'éé')": b"a",
@@ -217,12 +216,23 @@ def test_errors(spark, parquet_view, sql):
     same_as_spark(spark, query, {ANSI: "true"}, on_device=["GpuProject"], error=True)
 
 
+@pytest.mark.parametrize("chosen", range(3))
+def test_the_smallest_integer(spark, parquet_view, chosen):
+    """It is an error in some releases of Spark."""
+    parquet_view("smallest", pa.table({"id": [chosen], "text": ["a,b"]}), 1)
+    calls = ["substring_index(text, ',', -2147483648)", "rpad(text, -2147483648, '🙂')"]
+    calls += ["split_part(text, ',', -2147483648)"]
+    columns = [f"if(id = {at}, {each}, NULL)" for at, each in enumerate(calls)]
+    same_as_spark(spark, f"SELECT {', '.join(columns)} FROM smallest", on_device=["GpuProject"])
+
+
 @pytest.mark.parametrize(
     ("sql", "reason"),
     [
         ("lower(any)", f"lower is not supported with {ICU}=false"),
         ("encode(any, 'utf-16')", "encode is supported only for strict UTF-8"),
         ("translate(any, part, 'a')", "translate is supported only with a constant"),
+        ("translate(any, 'a', chr(0))", "releases of Spark differ"),
         ("get_json_object(json, '$..a')", "only with a path of names and indexes"),
         ("luhn_check(any)", "luhn_check is not supported"),
         ("parse_url(any, 'HOST')", "parse_url is not supported"),

@@ -9,10 +9,15 @@ DEVICE_NOINLINE void repeat(TextWriter& out, Str text, i64 times) {
   out.size = end;
 }
 
-template <bool LEFT>
+// Releases of Spark differ on whether a sum of positions wraps.
+template <bool WRAPS>
+DEVICE i32 to_position(i64 sum) {
+  return i32(WRAPS ? sum : larger(smaller(sum, 0x7fffffff), -0x7fffffff));
+}
+
+template <bool LEFT, bool WRAPS>
 DEVICE_NOINLINE void pad(TextWriter& out, Str text, i32 length, Str padding) {
-  // This wraps, as it does in Spark.
-  const i32 missing = i32(u32(length) - u32(character_count(text)));
+  const i32 missing = to_position<WRAPS>(i64(length) - character_count(text));
   if (missing <= 0 || padding.size == 0) return out.append(substring(text, 1, length));
   const i32 each = character_count(padding);
   if (!LEFT) out.append(text);
@@ -29,9 +34,10 @@ DEVICE_NOINLINE void reverse_characters(TextWriter& out, Str text) {
   }
 }
 
-DEVICE_NOINLINE void overlay(TextWriter& out, Str text, Str inserted, i32 position, i32 length) {
-  const u32 replaced = length >= 0 ? length : character_count(inserted);
-  out.append(substring(text, 1, i32(u32(position) - 1)));
+template <bool WRAPS>
+DEVICE_NOINLINE void overlay(TextWriter& out, Str text, Str inserted, i64 position, i32 length) {
+  const i32 replaced = length >= 0 ? length : character_count(inserted);
+  out.append(substring(text, 1, to_position<WRAPS>(position - 1)));
   out.append(inserted);
-  out.append(substring(text, i32(u32(position) + replaced), 0x7fffffff));
+  out.append(substring(text, to_position<WRAPS>(position + replaced), 0x7fffffff));
 }

@@ -4,17 +4,24 @@ from spark_gpu.codegen.declarations import ANY
 from spark_gpu.codegen.expressions import arrays
 from spark_gpu.codegen.expressions.modes import raises
 from spark_gpu.codegen.expressions.text.writing import written
-from spark_gpu.codegen.row import Row, Value, all_of, expression
+from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, all_of, expression
 from spark_gpu.plan.expression import Expression
 
 _ASSEMBLE = "expressions/text/assemble.h"
-_GROWING = {"StringRepeat": "repeat", "StringLPad": "pad<true>", "StringRPad": "pad<false>"}
 
 
-@expression(*_GROWING, takes={"string", "integer"})
-def grow(row: Row, node: Expression) -> Value:
+@expression("StringRepeat", takes={"string", "integer"})
+def repeat(row: Row, node: Expression) -> Value:
     row.include(_ASSEMBLE)
-    return written(row, _GROWING[node.name], row.operands(node.children), may_be_huge=True)
+    return written(row, "repeat", row.operands(node.children), may_be_huge=True)
+
+
+@expression("StringLPad", "StringRPad", takes={"string", "integer"})
+def pad(row: Row, node: Expression) -> Value:
+    row.include(_ASSEMBLE)
+    on_left = TRUE if node.name == "StringLPad" else FALSE
+    function = f"pad<{on_left}, {row.settings.get('jvm.padWraps', FALSE)}>"
+    return written(row, function, row.operands(node.children), may_be_huge=True)
 
 
 @expression("StringSpace", takes={"integer"})
@@ -26,7 +33,8 @@ def space(row: Row, node: Expression) -> Value:
 @expression("Overlay", takes={"string", "integer"})
 def overlay(row: Row, node: Expression) -> Value:
     row.include(_ASSEMBLE)
-    return written(row, "overlay", row.operands(node.children))
+    function = f"overlay<{row.settings.get('jvm.overlayWraps', FALSE)}>"
+    return written(row, function, row.operands(node.children))
 
 
 @expression("Reverse", takes={"string", "array"})

@@ -41,9 +41,11 @@ def change_case(row: Row, node: Expression) -> Value:
 @expression("StringTranslate", takes={"string"})
 def translate(row: Row, node: Expression) -> Value:
     old, new = (constant_operand(node, at, "set of characters") for at in (1, 2))
+    if "\0" in new:
+        raise Unsupported("translate to U+0000 is not supported: releases of Spark differ on it")
     changes: dict[str, str] = {}
-    for character, replacement in zip_longest(old, new[: len(old)], fillvalue="\0"):
-        changes.setdefault(character, replacement.strip("\0"))
+    for character, replacement in zip_longest(old, new[: len(old)], fillvalue=""):
+        changes.setdefault(character, replacement)
     row.include("expressions/text/mapping.h")
     text = repaired(row, row.evaluate(node.children[0]))
     return written(row, "translate", [text, row.text(_table(changes))])

@@ -5,6 +5,7 @@ from spark_gpu.codegen.row import Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
 
 _POSITIONS = "expressions/text/positions.h"
+_SMALLEST = -(2**31)
 _BINARY_SEARCHES = {
     "ByteArrayMethods.contains": "contains_bytes",
     "ByteArrayMethods.startsWith": "starts_with",
@@ -38,9 +39,10 @@ def locate(row: Row, node: Expression) -> Value:
 def substring_index(row: Row, node: Expression) -> Value:
     row.include(_POSITIONS)
     text, delimiter, count = operands = row.operands(node.children)
-    # Spark cannot negate the smallest count.
-    is_smallest = f"({delimiter.code}.size > 0 && {count.code} == {-(2**31)})"
-    row.fail_if(all_of(text.valid, delimiter.valid, count.valid, is_smallest))
+    if row.settings.get("jvm.substringIndexWraps") == "true":
+        # Such a Spark cannot negate the smallest count.
+        is_smallest = f"({delimiter.code}.size > 0 && {count.code} == {_SMALLEST})"
+        row.fail_if(all_of(text.valid, delimiter.valid, count.valid, is_smallest))
     return row.apply(node.type, operands, call("substring_index"))
 
 
@@ -61,7 +63,10 @@ def split_part(row: Row, node: Expression) -> Value:
     """With an empty delimiter Spark makes no Java string, so the text stays as it is."""
     row.include(_POSITIONS)
     text, delimiter, number = row.operands(node.children)
-    row.fail_if(all_of(text.valid, delimiter.valid, number.valid, f"{number.code} == 0"))
+    is_refused = f"{number.code} == 0"
+    if row.settings.get("jvm.splitPartWraps") == "true":
+        is_refused = f"({is_refused} || {number.code} == {_SMALLEST})"
+    row.fail_if(all_of(text.valid, delimiter.valid, number.valid, is_refused))
     whole = row.let("Str", f"{delimiter.code}.size ? {repaired(row, text).code} : {text.code}")
     operands = [Value(text.type, whole, text.valid), repaired(row, delimiter), number]
     return row.apply(node.type, operands, call("split_part"))

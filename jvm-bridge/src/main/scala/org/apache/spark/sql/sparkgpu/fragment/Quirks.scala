@@ -17,7 +17,20 @@ private[fragment] object Quirks {
     case _: Asinh | _: Acosh => inverseHyperbolic
     case _: aggregate.Percentile => interpolation
     case _: RegExpInStr => matchPositions
+    case part: ElementAt if part.left.isInstanceOf[StringSplitSQL] => wrappingPositions
+    case _: Overlay | _: SubstringIndex | _: StringLPad | _: StringRPad => wrappingPositions
     case _ => Nil
+  }
+
+  private lazy val wrappingPositions = {
+    val text = UTF8String.fromString("ab")
+    val wide = UTF8String.fromString(Character.toString(0x10000))
+    val part = SplitPart(Literal("a"), Literal(","), Literal(Int.MinValue))
+    Seq(
+      "jvm.splitPartWraps" -> Try(part.replacement.eval()).isFailure.toString,
+      "jvm.overlayWraps" -> (Overlay.calculate(text, text, 1, Int.MaxValue) != text).toString,
+      "jvm.padWraps" -> Try(text.lpad(Int.MinValue, wide)).isFailure.toString,
+      "jvm.substringIndexWraps" -> Try(text.subStringIndex(text, Int.MinValue)).isFailure.toString)
   }
 
   private lazy val matchPositions = {
