@@ -4,7 +4,22 @@ import math
 import struct
 from fractions import Fraction
 
-PIECES = [*"aaabbAB  ,.1-\n\0", "ab", "é", "ß", "İ", "Σ", "σ", "ǆ", "ﬁ", "'", "\u0301", "東", "🙂", "𐐨"]
+PIECES = [
+    *"aaabbAB  ,.1-\n\0",
+    "ab",
+    "é",
+    "ß",
+    "İ",
+    "Σ",
+    "σ",
+    "ǆ",
+    "ﬁ",
+    "'",
+    "\u0301",
+    "東",
+    "🙂",
+    "𐐨",
+]
 NOT_UTF8 = [b"\x80", b"\xbf", b"\xc0", b"\xc3", b"\xe0\x80", b"\xe2\x82", b"\xed\xa0", b"\xff"]
 NOT_UTF8 += [b"\xed\xa0\x80", b"\xf0\x80", b"\xf0\x9f\x99", b"\xf4\x90", b"\xf4"]
 
@@ -67,7 +82,9 @@ def numeral(random):
         return f"{random.choice(letters)}{sign()}{random.randint(0, size)}"
 
     hexadecimal = "0123456789abcdefABCDEF"
-    words = "nan NaN inf Infinity INFINITY infinite 0e99999999999 1e2147483647 1e-99999999999 １２.٣"
+    words = (
+        "nan NaN inf Infinity INFINITY infinite 0e99999999999 1e2147483647 1e-99999999999 １２.٣"
+    )
     bodies = [
         digits(),
         f"{digits()}.{digits()}",
@@ -95,24 +112,62 @@ def json_document(random):
         if kind == "a":
             return f"[ {comma.join(value(depth + 1) for _ in range(random.randint(0, 3)))}]"
         if kind == "s":
-            quote = random.choice("\"\"'")
+            quote = random.choice('""\'')
             pieces = [*"ab /é東🙂\t\x01\x7f\u2028", "'" if quote == '"' else '"', "\\ud83d\\ude42"]
             pieces += [f"\\{each}" for each in [*"nbfrt/\\\"'", "u00e9", "u001F", "uD83D", "udc00"]]
             return quote + text(random, [0, 1, 2, 4], pieces).decode() + quote
         return random.choice(
-            "null null true false 0 -0 -0.0 12 -7 1.50 1e2 2E+23 1e999 -1e-999 0.001".split()
+            ["null", "null", "true", "false", "0", "-0", "-0.0", "12", "-7", "1.50", "1e2", "2E+23", "1e999", "-1e-999", "0.001"]
             + [str(random.getrandbits(90)), repr(random.uniform(0, 10 ** random.randint(0, 9)))]
         )
 
     sound = value(0) + random.choice(["", "", " ", "x", "]"])
-    return (sound if random.random() < 0.7 else damaged(random, sound, "\"'\\{}[],:0-+.eN\f")).encode()
+    return (
+        sound if random.random() < 0.7 else damaged(random, sound, "\"'\\{}[],:0-+.eN\f")
+    ).encode()
 
 
-SUBJECT_PIECES = [*"aaabbbcAB11_ -.\n\n\r", "\r\n", "\u2028", "\x85", "é", "É", "\u0301", "٣", "🙂", "𐐨"]
+SUBJECT_PIECES = [
+    *"aaabbbcAB11_ -.\n\n\r",
+    "\r\n",
+    "\u2028",
+    "\x85",
+    "é",
+    "É",
+    "\u0301",
+    "٣",
+    "🙂",
+    "𐐨",
+]
 _ATOMS = [*"aaabbc1 é🙂...", r"\.", r"\n", r"\x41", r"\u00e9", r"\0141", r"\Q-.\E", "]"]
-_ATOMS += [r"\d", r"\D", r"\w", r"\W", r"\s", r"\S", r"\h", r"\pL", r"\P{L}", r"\p{Alpha}", r"\p{Mn}"]
+_ATOMS += [
+    r"\d",
+    r"\D",
+    r"\w",
+    r"\W",
+    r"\s",
+    r"\S",
+    r"\h",
+    r"\pL",
+    r"\P{L}",
+    r"\p{Alpha}",
+    r"\p{Mn}",
+]
 _ATOMS += ["[ab]", "[^a]", "[a-c1]", r"[\w.-]", r"[^\s\d]", "[]a]", "[é-🙂]", r"[^\p{L}]", "[A-b]"]
-_ASSERTIONS = ["^", "$", r"\b", r"\B", r"\A", r"\z", r"\Z", "(?<=a)", r"(?<!\w)", "(?i)", "(?m)", "(?s)"]
+_ASSERTIONS = [
+    "^",
+    "$",
+    r"\b",
+    r"\B",
+    r"\A",
+    r"\z",
+    r"\Z",
+    "(?<=a)",
+    r"(?<!\w)",
+    "(?i)",
+    "(?m)",
+    "(?s)",
+]
 _QUANTIFIERS = ["*", "+", "?", "*?", "+?", "??", "{2}", "{1,2}", "{0,2}?", "{2,}", "*+", "++"]
 
 

@@ -64,14 +64,16 @@ final class FragmentWriter private (settings: JObject, planning: Boolean) {
       "id" -> JInt(attribute.exprId.id),
       "name" -> JString(attribute.name),
       "type" -> ExpressionWriter.dataType(attribute.dataType),
-      "nullable" -> JBool(attribute.nullable))
+      "nullable" -> JBool(attribute.nullable)
+    )
   })
 
   def sortKeys(order: Seq[SortOrder]): JValue = JArray(order.toList.map { key =>
     JObject(
       "expression" -> expression(OrderedBytes.flat(key.child)),
       "ascending" -> JBool(key.direction == Ascending),
-      "nulls_first" -> JBool(key.nullOrdering == NullsFirst))
+      "nulls_first" -> JBool(key.nullOrdering == NullsFirst)
+    )
   })
 
   def json(root: JValue, format: String, partitioning: JValue = JNothing): String = compact(
@@ -91,7 +93,8 @@ final class FragmentWriter private (settings: JObject, planning: Boolean) {
     expressionWriter.byId,
     schema,
     nodes.indices.map(id => id -> metricsOf(nodes(id))).toMap,
-    broadcasts.toList)
+    broadcasts.toList
+  )
 
   def reordersRows: Boolean = nodes.exists(_.reordersRows)
 

@@ -30,7 +30,8 @@ private[fragment] object Quirks {
       "jvm.splitPartWraps" -> Try(part.replacement.eval()).isFailure.toString,
       "jvm.overlayWraps" -> (Overlay.calculate(text, text, 1, Int.MaxValue) != text).toString,
       "jvm.padWraps" -> Try(text.lpad(Int.MinValue, wide)).isFailure.toString,
-      "jvm.substringIndexWraps" -> Try(text.subStringIndex(text, Int.MinValue)).isFailure.toString)
+      "jvm.substringIndexWraps" -> Try(text.subStringIndex(text, Int.MinValue)).isFailure.toString
+    )
   }
 
   private lazy val matchPositions = {

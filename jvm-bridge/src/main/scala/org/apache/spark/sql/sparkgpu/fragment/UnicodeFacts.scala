@@ -35,7 +35,8 @@ private[fragment] object UnicodeFacts {
     language,
     "jvm.icuLower" -> mapping(UCharacter.toLowerCase(Locale.ROOT, _)),
     "jvm.cased" -> edges("[:Cased:]"),
-    "jvm.caseIgnorable" -> edges("[:Case_Ignorable:]"))
+    "jvm.caseIgnorable" -> edges("[:Case_Ignorable:]")
+  )
 
   /** Spark takes the full mapping only where it has several characters. */
   private lazy val title = Map("jvm.icuTitle" -> mapping { character =>

@@ -65,6 +65,7 @@ private[operators] object AggregateRecipe {
       },
       cells.zip(function.inputAggBufferAttributes).map { case (cell, incoming) =>
         Coalesce(Seq(incoming, cell))
-      })
+      }
+    )
   }
 }

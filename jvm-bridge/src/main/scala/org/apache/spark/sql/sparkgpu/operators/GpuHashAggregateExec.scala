@@ -42,7 +42,8 @@ case class GpuHashAggregateExec(
       "calls" -> JArray(calls.zip(mergedColumns).toList.map { case (call, merged) =>
         describe(call, merged, writer)
       }),
-      "partial" -> JBool(partial))
+      "partial" -> JBool(partial)
+    )
     val (input, values) =
       if (calls.isEmpty) (grouped, results)
       else if (!calls.exists(finishes)) (grouped, keyColumns ++ buffers)
@@ -99,7 +100,8 @@ object GpuHashAggregateExec extends Converter {
             node.resultExpressions,
             node.requiredChildDistributionExpressions.isEmpty && !calls.exists(finishes),
             node.child,
-            Layout.unordered(node)))
+            Layout.unordered(node)
+          ))
     }
   }
 
@@ -117,7 +119,8 @@ object GpuHashAggregateExec extends Converter {
       "initial_values" -> writer.expressions(steps.initial),
       "update_expressions" -> writer.expressions(if (merges(call)) Nil else steps.update),
       "merge_expressions" -> writer.expressions(steps.merge),
-      "incoming" -> writer.attributes(function.inputAggBufferAttributes))
+      "incoming" -> writer.attributes(function.inputAggBufferAttributes)
+    )
   }
 
   private def recipe(call: AggregateExpression): AggregateRecipe =

@@ -31,7 +31,8 @@ object Converter {
     GpuShuffleExchangeExec,
     GpuSortExec,
     GpuUnionExec,
-    GpuWindowExec)
+    GpuWindowExec
+  )
 
   private val any = All.map(_.convert).reduce(_ orElse _)
 

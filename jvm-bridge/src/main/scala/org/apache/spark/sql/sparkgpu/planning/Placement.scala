@@ -46,6 +46,8 @@ private[planning] final class Placement private (reasons: Map[Int, String]) {
 }
 
 private[planning] object Placement {
-  def apply(plan: SparkPlan): SparkPlan =
-    new Placement(Verdicts.reasons(plan)).place(plan, RowOrder.NeededIfSorted)
+  def apply(plan: SparkPlan): SparkPlan = {
+    val reasons = LazyColumns.keepTogether(plan, Verdicts.reasons(plan))
+    new Placement(reasons).place(plan, RowOrder.NeededIfSorted)
+  }
 }

@@ -77,10 +77,11 @@ private[runtime] final class Channel(worker: WorkerProcess) {
     } catch {
       case NonFatal(cause) =>
         throw new SparkException(s"The spark-gpu worker ${worker.fate}", cause)
-    } finally if (!finished) {
-      broken = true
-      if (socket != null) socket.close()
-    }
+    } finally
+      if (!finished) {
+        broken = true
+        if (socket != null) socket.close()
+      }
   }
 
   /** What the worker may call. py4j would turn an exception into text, so it is kept here. */

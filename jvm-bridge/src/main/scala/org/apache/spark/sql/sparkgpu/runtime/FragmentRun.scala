@@ -99,11 +99,13 @@ private final class FragmentRun[T](
     worker.broadcasts.acquire(spec.broadcasts, execution)
     runningInWorker = true
 
-    val parameters = feeds.map {
-      case Feed.Parameters(json) => json
-      case Feed.Splits(json, _) => json
-      case _ => "null"
-    }.mkString("[", ",", "]")
+    val parameters = feeds
+      .map {
+        case Feed.Parameters(json) => json
+        case Feed.Splits(json, _) => json
+        case _ => "null"
+      }
+      .mkString("[", ",", "]")
     val captureDir = Option(task.getLocalProperty(GpuSettings.CaptureDir))
       .orElse(SparkEnv.get.conf.getOption(GpuSettings.CaptureDir))
       .getOrElse("")

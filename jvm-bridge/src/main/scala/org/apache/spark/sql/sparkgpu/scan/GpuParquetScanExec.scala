@@ -37,7 +37,8 @@ case class GpuParquetScanExec(
     "deviceBytes" -> SQLMetrics.createSizeMetric(sparkContext, "size decoded on the device"),
     "pyarrowBytes" -> SQLMetrics.createSizeMetric(sparkContext, "size decoded by pyarrow"),
     "sparkRows" -> SQLMetrics.createMetric(sparkContext, "number of rows read by Spark"),
-    "skippedRowGroups" -> SQLMetrics.createMetric(sparkContext, "number of row groups skipped"))
+    "skippedRowGroups" -> SQLMetrics.createMetric(sparkContext, "number of row groups skipped")
+  )
 
   override def operator(writer: FragmentWriter): JValue = writer.operator("Scan", this)(
     "slot" -> writer.nextSlot(),
@@ -49,7 +50,8 @@ case class GpuParquetScanExec(
     schema,
     scan.relation.partitionSchema,
     readsColumns = scan.supportsColumnar,
-    inOneTask = outputPartitioning == SinglePartition)
+    inOneTask = outputPartitioning == SinglePartition
+  )
 
   private def options: JValue = {
     val parquet = new ParquetOptions(scan.relation.options, conf)
@@ -66,7 +68,8 @@ case class GpuParquetScanExec(
       "int96_rebase" -> JString(parquet.int96RebaseModeInRead.toString),
       "byte_stream_split" -> JBool(ScanSupport.readsByteStreamSplit),
       "plain_int96" -> JBool(
-        conf.isParquetINT96AsTimestamp && !conf.isParquetINT96TimestampConversion))
+        conf.isParquetINT96AsTimestamp && !conf.isParquetINT96TimestampConversion)
+    )
   }
 
   private def filtersForStatistics: Seq[Expression] = dataFilters.filter { condition =>

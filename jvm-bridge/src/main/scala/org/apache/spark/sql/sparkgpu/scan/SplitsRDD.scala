@@ -48,6 +48,7 @@ private[scan] final class SplitsRDD(
       "start" -> JInt(file.start),
       "length" -> JInt(file.length),
       "size" -> JInt(file.fileSize),
-      "partition" -> JArray(values))
+      "partition" -> JArray(values)
+    )
   }
 }

@@ -1,0 +1,69 @@
+"""Runs each SQL script of cases/ and jobs/, and compares every query in it with Spark.
+
+A statement ends with `;` at the end of a line. A column named `must_raise` marks a query that
+Spark fails. Each query runs wholly on the device, unless ON_SPARK gives the reason why not.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from integration.harness import run_query, same_as_spark, settings
+
+HERE = Path(__file__).parent
+SCRIPTS = sorted([*HERE.glob("cases/*.sql"), *HERE.glob("jobs/*.sql")])
+# By script, and by the query's number within it.
+ON_SPARK = {}
+
+
+def statements(script):
+    code = re.sub(r"(?m)^--.*$", "", script.read_text())
+    return [statement.strip() for statement in re.split(r"(?m);$", code) if statement.strip()]
+
+
+def is_query(statement):
+    return statement.startswith(("SELECT", "WITH"))
+
+
+@pytest.fixture
+def session(spark):
+    fresh = spark.newSession()
+    fresh.sql("CREATE DATABASE script")
+    fresh.sql("USE script")
+    yield fresh
+    fresh.sql("DROP DATABASE script CASCADE")
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_script(session, script):
+    number = 0
+    for statement in statements(script):
+        if not is_query(statement):
+            # Plain Spark makes the tables, so that the plugin has no hand in the oracle.
+            with settings(session, {"spark.gpu.enabled": "false"}):
+                session.sql(statement)
+            continue
+        number += 1
+        reason = ON_SPARK.get(script.stem, {}).get(number)
+        if reason:
+            strict = {"spark.gpu.fallback": "fail"}
+            assert reason in run_query(session, statement, strict).error.message
+        same_as_spark(
+            session,
+            statement,
+            ordered=bool(re.search(r"ORDER BY [^()]*$", statement)),
+            on_device=not reason,
+            error="must_raise" in statement,
+        )
+
+
+@pytest.mark.parametrize(("folder", "share"), [("cases", 0.75), ("jobs", 0.6)])
+def test_most_queries_run_wholly_on_the_device(folder, share):
+    on_device = [
+        number not in ON_SPARK.get(script.stem, {})
+        for script in HERE.glob(f"{folder}/*.sql")
+        for number, query in enumerate(filter(is_query, statements(script)), start=1)
+        if "must_raise" not in query
+    ]
+    assert sum(on_device) >= share * len(on_device)
