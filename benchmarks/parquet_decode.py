@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from spark_gpu.device import Device, open_device
 from spark_gpu.engine.arrow import arrow_type
 from spark_gpu.engine.parquet import scan
-from spark_gpu.engine.task import Task
+from spark_gpu.engine.task import FileRange, Task
 from spark_gpu.plan.expression import Attribute
 from spark_gpu.plan.operators import Scan
 from spark_gpu.plan.types import BOOLEAN, DOUBLE, INTEGER, LONG, STRING, DataType, decimal
@@ -45,6 +45,9 @@ class WholeFile:
 
     def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
         raise SystemExit(f"The scan would leave part of {self._path} to Spark's reader.")
+
+    def fetch(self, slot: int, now: Sequence[FileRange], later: Sequence[FileRange]) -> memoryview:
+        raise AssertionError("the file is local")
 
     def arrow(self, slot: int) -> Iterator[pa.RecordBatch]:
         return iter(())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -13,6 +13,9 @@ import pyarrow as pa
 from spark_gpu.device.base import Device
 
 T = TypeVar("T")
+
+FileRange = tuple[int, int, int]
+"""The number of one of a Scan's splits, then a start and a size in that split's file."""
 
 
 class Inputs(Protocol):
@@ -27,6 +30,9 @@ class Inputs(Protocol):
 
     def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
         """What Spark's own reader gives for these bytes of the file of a Scan's nth split."""
+
+    def fetch(self, slot: int, now: Sequence[FileRange], later: Sequence[FileRange]) -> memoryview:
+        """The bytes of `now` end to end, or an OSError. Those of `later` are read meanwhile."""
 
     def packed(self, slot: int) -> Iterator[memoryview]:
         """Chunks of packed blocks, laid out as docs/protocol.md says."""

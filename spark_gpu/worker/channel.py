@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from spark_gpu.engine.task import FileRange
 from spark_gpu.worker.batches import read_batch
 from spark_gpu.worker.segments import Segment
 
@@ -45,6 +46,14 @@ class Channel:
     def reread(self, slot: int, split: int, start: int, length: int) -> None:
         _ask(self._callbacks.reread, slot, split, start, length)
 
+    def fetch(self, slot: int, now: Sequence[FileRange], later: Sequence[FileRange]) -> memoryview:
+        segment, total = self.segment(slot + 1), sum(size for _, _, size in now)
+        segment.reserve(total)
+        answer = _ask(self._callbacks.fetch, slot, json.dumps({"now": now, "later": later}))
+        if "unreadable" in answer:
+            raise OSError(answer["unreadable"])
+        return segment.memory[:total]
+
     def pull(self, slot: int) -> Iterator[tuple[Segment, Any]]:
         """Each batch of a feed: where it lies, and its layout."""
         last = False
@@ -73,6 +82,9 @@ class TaskInputs:
     def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
         self._channel.reread(slot, split, start, length)
         return self.arrow(slot)
+
+    def fetch(self, slot: int, now: Sequence[FileRange], later: Sequence[FileRange]) -> memoryview:
+        return self._channel.fetch(slot, now, later)
 
     def packed(self, slot: int) -> Iterator[memoryview]:
         for segment, layout in self._channel.pull(slot):

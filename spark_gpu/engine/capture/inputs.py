@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_gpu.engine.capture.store import CaptureError, reread_key
+from spark_gpu.engine.task import FileRange
 
 
 @dataclass
@@ -30,6 +31,9 @@ class SavedInputs:
 
     def packed(self, slot: int) -> Iterator[memoryview]:
         return iter(self.feeds.get(str(slot), ()))
+
+    def fetch(self, slot: int, now: Sequence[FileRange], later: Sequence[FileRange]) -> memoryview:
+        raise CaptureError("a split names no file, though a capture keeps a copy of each")
 
     def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
         key = reread_key(slot, split, start, length)

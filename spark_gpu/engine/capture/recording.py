@@ -6,7 +6,7 @@ import hashlib
 import logging
 import os
 import shutil
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -21,7 +21,7 @@ from spark_gpu.engine.capture.promises import operators_of
 from spark_gpu.engine.capture.store import MANIFEST_SUFFIX, Capture, Outcome, file_crc, reread_key
 from spark_gpu.engine.capture.tables import answer_batches, types_of, unpacked
 from spark_gpu.engine.run import run_fragment
-from spark_gpu.engine.task import RowError, Task
+from spark_gpu.engine.task import FileRange, RowError, Task
 from spark_gpu.plan.operators import Broadcast, Fragment, Input, Scan
 
 _log = logging.getLogger(__name__)
@@ -181,6 +181,9 @@ class _RecordedInputs:
     def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
         key = reread_key(slot, split, start, length)
         return self._saving(key, self._inputs.reread(slot, split, start, length))
+
+    def fetch(self, slot: int, now: Sequence[FileRange], later: Sequence[FileRange]) -> memoryview:
+        return self._inputs.fetch(slot, now, later)
 
     def packed(self, slot: int) -> Iterator[memoryview]:
         feed = self._feeds[slot]
