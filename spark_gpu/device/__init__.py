@@ -12,9 +12,11 @@ from spark_gpu.device.gpu import GpuDevice
 from spark_gpu.device.gpu_compiler import compile_for
 from spark_gpu.device.host import HostDevice
 from spark_gpu.device.simt import SimtDevice
+from spark_gpu.device.visibility import only_visible
 
 __all__ = [
     "DEVICE_NAMES",
+    "GPU_NAMES",
     "PADDING",
     "Buffer",
     "CompileError",
@@ -26,30 +28,41 @@ __all__ = [
     "open_device",
 ]
 
-DEVICE_NAMES = ("auto", "cuda", "rocm", "host", "simt32", "simt64")
+GPU_NAMES = ("cuda", "rocm")
+DEVICE_NAMES = ("auto", *GPU_NAMES, "host", "simt32", "simt64")
 
 log = logging.getLogger(__name__)
 
 
-def open_device(name: str = "auto", cache_dir: Path | None = None) -> Device:
-    """Opens a device, or raises `DeviceError`. `auto` is a GPU if one works, and else host."""
+def open_device(
+    name: str = "auto", cache_dir: Path | None = None, address: str | None = None
+) -> Device:
+    """Opens a device, or raises `DeviceError`. `auto` is a GPU if one works, and else host.
+
+    `address` is the GPU that Spark has assigned, if it has.
+    """
     if name not in DEVICE_NAMES:
         raise DeviceError(f"There is no device named {name!r}. Use {', '.join(DEVICE_NAMES)}.")
     cache = KernelCache(cache_dir)
     if name == "auto":
-        return _best_device(cache)
+        return _best_device(cache, address)
     if name == "host":
         return HostDevice(cache)
-    if name in ("cuda", "rocm"):
-        return GpuDevice(name, cache)
+    if name in GPU_NAMES:
+        return _open_gpu(name, cache, address)
     return SimtDevice(int(name.removeprefix("simt")), cache)
 
 
-def _best_device(cache: KernelCache) -> Device:
+def _open_gpu(name: str, cache: KernelCache, address: str | None) -> Device:
+    with only_visible(name, address):
+        return GpuDevice(name, cache)
+
+
+def _best_device(cache: KernelCache, address: str | None) -> Device:
     reasons = []
-    for name in ("cuda", "rocm"):
+    for name in GPU_NAMES:
         try:
-            return GpuDevice(name, cache)
+            return _open_gpu(name, cache, address)
         except DeviceError as error:
             reasons.append(f"[{name}: {' '.join(str(error).split())}]")
     log.warning("No GPU is usable, so spark-gpu runs on the CPU. %s", " ".join(reasons))

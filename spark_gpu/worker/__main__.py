@@ -5,20 +5,18 @@ from __future__ import annotations
 import faulthandler
 import json
 import logging
-import os
-import signal
 import sys
 import threading
 import traceback
 from typing import Any
 
 import spark_gpu
+from spark_gpu.worker.lifetime import exit_now, lead_own_group
 
 
 def main() -> None:
     faulthandler.enable()
-    # Ctrl-C in a Spark shell cancels a job. It reaches the whole process group.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    lead_own_group()
     logging.basicConfig(format="spark-gpu log: %(message)s")
     logging.getLogger("spark_gpu").setLevel(logging.INFO)
 
@@ -33,7 +31,7 @@ def main() -> None:
             greeting |= serve(Options(**options))
     except BaseException:
         traceback.print_exc()
-        os._exit(1)
+        exit_now(1)
     print(f"\nspark-gpu greeting: {json.dumps(greeting)}", flush=True)
     # Once the main thread ends, Python refuses to start the threads that serve tasks.
     threading.Event().wait()
@@ -41,8 +39,7 @@ def main() -> None:
 
 def _exit_with_the_jvm() -> None:
     sys.stdin.read()
-    # Not sys.exit, which would wait for running kernels. No file of ours has a name to remove.
-    os._exit(0)
+    exit_now(0)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import logging
 import socket
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from py4j.clientserver import ClientServer, JavaParameters, PythonParameters
 
-from spark_gpu.device import DeviceError, open_device
+from spark_gpu.device import GPU_NAMES, DeviceError, open_device
+from spark_gpu.worker.devices import Devices, is_gpu
 from spark_gpu.worker.service import Service
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -21,29 +26,57 @@ class Options:
     cache_dir: str | None
     memory_limit: int | None
     local_dir: str
+    gpu_address: str | None = None
+    is_replacement: bool = False
 
 
 def serve(options: Options) -> dict[str, Any]:
     """Serves in the background. Returns what the bridge needs to know, or why it cannot start."""
     details: dict[str, Any] = {}
-    device = None
+    # The worker may end without warning, and Spark clears its local folder.
+    tempfile.tempdir = options.local_dir
+    devices = None
     if options.device is not None:
         try:
-            cache_dir = Path(options.cache_dir) if options.cache_dir else None
-            device = open_device(options.device, cache_dir)
+            devices = _open_devices(options.device, options)
         except (DeviceError, OSError) as error:
             return {"error": f"spark.gpu.device is '{options.device}': {error}"}
+        device = devices.main
         description = f"{device.name} ({device.description})"
-        details = {"device": description, "batch_rows": device.batch_rows}
+        details = {"device": description, "batch_rows": device.batch_rows, "is_gpu": is_gpu(device)}
 
+    service = Service(devices, Path(options.local_dir), lambda: gateway.entry_point)
     # Callbacks return along the caller's connection, so the JVM listens on no port.
     gateway: ClientServer = ClientServer(
         JavaParameters(port=0, enable_memory_management=False),
         PythonParameters(address="127.0.0.1", port=0, auth_token=options.token),
-        Service(device, Path(options.local_dir), lambda: gateway.entry_point),
+        _only_public_methods(service),
     )
     server = gateway.get_callback_server()
     # py4j starts to listen on another thread, perhaps only after the bridge has tried to connect.
     server.server_socket.listen()
     server.server_socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return details | {"port": server.get_listening_port()}
+
+
+def _open_devices(name: str, options: Options) -> Devices:
+    cache_dir = Path(options.cache_dir) if options.cache_dir else None
+    try:
+        return Devices(open_device(name, cache_dir, options.gpu_address), cache_dir)
+    except DeviceError as error:
+        if not (options.is_replacement and name in GPU_NAMES):
+            raise
+        _log.warning("The GPU has not come back, so spark-gpu runs on the CPU. %s", error)
+        return Devices(open_device("host", cache_dir), cache_dir)
+
+
+def _only_public_methods(service: Service) -> object:
+    """py4j calls any attribute that it is asked for, and `__getattribute__` leads to all else."""
+
+    class EntryPoint:
+        def __getattribute__(self, name: str) -> Any:
+            if name.startswith("_"):
+                raise AttributeError(f"the worker has no call named {name}")
+            return getattr(service, name)
+
+    return EntryPoint()

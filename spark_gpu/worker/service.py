@@ -6,19 +6,22 @@ import json
 import logging
 import threading
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Generator
+from dataclasses import dataclass
 from functools import wraps
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any, ParamSpec
 
 from spark_gpu.codegen.support import reason_against
-from spark_gpu.device import Device
+from spark_gpu.device import Device, DeviceError
 from spark_gpu.engine.capture import record
 from spark_gpu.engine.run import run_fragment
 from spark_gpu.engine.task import Broadcasts, Task
 from spark_gpu.plan.parse import parse_fragment
 from spark_gpu.worker.channel import Channel, TaskInputs
+from spark_gpu.worker.devices import Devices, is_gpu, settle
 from spark_gpu.worker.results import Reply, replies
 from spark_gpu.worker.stages import Stages
 
@@ -34,25 +37,32 @@ def _remote(method: Callable[P, Reply]) -> Callable[P, str]:
         try:
             return json.dumps(method(*arguments, **keywords), default=int)
         except Exception as error:
-            return json.dumps({"error": f"{_headline(error)}\n{traceback.format_exc()}"})
+            return json.dumps(_failure(error))
 
     return answer
 
 
+@dataclass(frozen=True)
+class _Run:
+    device: Device
+    task: Task
+    replies: Generator[Reply, None, None]
+
+
 class _Connection(threading.local):
     channel: Channel | None = None
-    run: tuple[Task, Generator[Reply, None, None]] | None = None
+    run: _Run | None = None
 
 
 class Service:
     def __init__(
-        self, device: Device | None, local_dir: Path, callbacks: Callable[[], Any]
+        self, devices: Devices | None, local_dir: Path, callbacks: Callable[[], Any]
     ) -> None:
-        self._device = device
+        self._devices = devices
         self._local_dir = local_dir
         self._callbacks = callbacks
         self._stages = Stages()
-        self._broadcasts = Broadcasts()
+        self._broadcasts: defaultdict[Device, Broadcasts] = defaultdict(Broadcasts)
         self._connection = _Connection()
 
     @_remote
@@ -67,19 +77,29 @@ class Service:
         return {"reasons": [_reason(text) for text in texts]}
 
     @_remote
-    def start(self, key: str, partition: int, parameters: str, capture_dir: str) -> Reply:
+    def start(
+        self,
+        key: str,
+        partition: int,
+        parameters: str,
+        capture_dir: str,
+        task_id: int = 0,
+        avoid_gpu: bool = False,
+    ) -> Reply:
         """Runs as far as the first result."""
-        if self._device is None:
+        if self._devices is None:
             raise RuntimeError("the driver's worker has no device")
-        channel = self._channel()
-        stage = self._stages.get(key, channel.fragment_json)
+        channel, device = self._channel(), self._devices.choose(avoid_gpu)
+        stage = self._stages.get(f"{key} on {device.name}", channel.fragment_json)
         inputs = TaskInputs(channel, partition, json.loads(parameters))
-        task = Task(self._device, inputs, stage.fragment.settings, stage.memo, self._broadcasts)
+        task = Task(device, inputs, stage.fragment.settings, stage.memo, self._broadcasts[device])
         if capture_dir:
             results = record(capture_dir, stage.text, stage.fragment, task)
         else:
             results = run_fragment(stage.fragment, task)
-        self._connection.run = task, replies(results, stage.fragment, task, channel.main)
+        self._connection.run = _Run(
+            device, task, replies(results, stage.fragment, task, channel.main)
+        )
         return self._advance()
 
     @_remote
@@ -92,23 +112,33 @@ class Service:
 
     @_remote
     def release(self, keys: str) -> Reply:
-        before = len(self._broadcasts)
-        for key in json.loads(keys):
-            self._broadcasts.release(key)
-        return {"freed": before - len(self._broadcasts), "held": len(self._broadcasts)}
+        """The bridge sends only keys that no run uses, and a run settles before it ends."""
+        on_each_device = list(self._broadcasts.values())
+        before = sum(map(len, on_each_device))
+        for broadcasts, key in product(on_each_device, json.loads(keys)):
+            broadcasts.release(key)
+        held = sum(map(len, on_each_device))
+        return {"freed": before - held, "held": held}
 
     def _advance(self) -> Reply:
-        assert self._connection.run is not None
-        reply = next(self._connection.run[1], None)
+        run = self._connection.run
+        assert run is not None
+        try:
+            reply = next(run.replies, None)
+        except Exception as error:
+            settle(run.device)
+            gpu_failed = isinstance(error, DeviceError) and is_gpu(run.device)
+            return _failure(error) | {"gpu_failed": gpu_failed}
         return self._stop() if reply is None else reply
 
     def _stop(self) -> Reply:
         run, self._connection.run = self._connection.run, None
         if run is None:
             return {"metrics": {}}
-        task, remaining = run
-        remaining.close()
-        return {"metrics": task.metrics}
+        # Queued kernels may still read a broadcast or a constant that another thread will drop.
+        settle(run.device)
+        run.replies.close()
+        return {"metrics": run.task.metrics}
 
     def _channel(self) -> Channel:
         if self._connection.channel is None:
@@ -122,6 +152,10 @@ def _reason(fragment_json: bytes) -> str | None:
     except Exception as error:
         _log.warning("An operator stays on Spark because its check failed.", exc_info=True)
         return f"spark-gpu could not check it ({_headline(error)})"
+
+
+def _failure(error: Exception) -> Reply:
+    return {"error": f"{_headline(error)}\n{traceback.format_exc()}"}
 
 
 def _headline(error: Exception) -> str:

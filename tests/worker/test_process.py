@@ -2,10 +2,12 @@ import subprocess
 import sys
 from contextlib import closing
 
+import psutil
 import pytest
+from py4j.protocol import Py4JError
 
 import spark_gpu
-from tests.worker.bridge import Bridge, WorkerProcess
+from tests.worker.bridge import TOKEN, Bridge, WorkerProcess
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +28,21 @@ def test_a_call_without_a_token_is_refused_and_the_worker_serves_on(planning_wor
         bridge.call("stop")
     with closing(Bridge(planning_worker)) as bridge:
         assert bridge.call("stop") == {"metrics": {}}
+
+
+@pytest.mark.parametrize("call", [["_channel"], ["__getattribute__", "_stages"], ["__dir__"]])
+def test_the_token_opens_nothing_but_the_calls_of_the_protocol(planning_worker, call):
+    with closing(Bridge(planning_worker)) as bridge:
+        with pytest.raises(Py4JError):
+            bridge.call(*call)
+        assert bridge.call("stop") == {"metrics": {}}
+
+
+def test_the_worker_listens_on_loopback_and_hides_its_token(planning_worker):
+    process = psutil.Process(planning_worker.process.pid)
+    listening = [each.laddr for each in process.net_connections() if each.status == "LISTEN"]
+    assert listening == [("127.0.0.1", planning_worker.greeting["port"])]
+    assert TOKEN not in str([process.cmdline(), process.environ(), planning_worker.greeting])
 
 
 def test_a_worker_that_only_plans_has_no_device(planning_worker):

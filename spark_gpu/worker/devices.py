@@ -1,0 +1,38 @@
+"""The device that a worker was given, and the CPU that stands in when that is a GPU and fails."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+
+from spark_gpu.device import GPU_NAMES, Device, DeviceError, open_device
+from spark_gpu.engine.task import Memo
+from spark_gpu.worker.lifetime import LOST_DEVICE, exit_now
+
+_log = logging.getLogger(__name__)
+
+
+class Devices:
+    def __init__(self, main: Device, cache_dir: Path | None) -> None:
+        self.main = main
+        self._cache_dir = cache_dir
+        self._opened = Memo()
+
+    def choose(self, avoid_gpu: bool) -> Device:
+        if avoid_gpu and is_gpu(self.main):
+            return self._opened.get("host", lambda: open_device("host", self._cache_dir))
+        return self.main
+
+
+def is_gpu(device: Device) -> bool:
+    """Not a simulated one: that is there to report faults, which the CPU would hide."""
+    return device.name in GPU_NAMES
+
+
+def settle(device: Device) -> None:
+    """Waits for this thread's work. After a kernel's fault, only a new process can use a GPU."""
+    try:
+        device.synchronize()
+    except DeviceError as error:
+        _log.error("The worker has lost its device, and exits. %s", error)
+        exit_now(LOST_DEVICE)
