@@ -46,8 +46,9 @@ test-install: $(VENV)/test
 bench: $(VENV)/test
 	$(BIN)/python -m benchmarks.tpch $(OPTIONS)
 
-docs: $(VENV)/package
+docs: $(VENV)/demo
 	$(BIN)/python docs/support_page.py
+	$(BIN)/python docs/configuration_page.py
 
 lint: $(VENV)/test $(VENV)/lint .tools/scalafmt
 	$(BIN)/ruff check

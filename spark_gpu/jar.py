@@ -96,7 +96,7 @@ def _cache_folder() -> Path:
     return Path(cache).absolute() / "spark-gpu" / "jars"
 
 
-def _java() -> str:
+def find_java() -> str:
     home = os.environ.get("JAVA_HOME")
     java = shutil.which(Path(home) / "bin" / "java" if home else "java")
     if java is None:
@@ -116,7 +116,7 @@ def _build(
             (scratch / name).write_bytes(text)
 
         unfinished = Path(scratch) / jar.name
-        java = [_java(), *_JAVA_OPTIONS, "-cp", jars.absolute() / "*"]
+        java = [find_java(), *_JAVA_OPTIONS, "-cp", jars.absolute() / "*"]
         scalac = ["scala.tools.nsc.Main", "-usejavacp", *options, "-d", unfinished, *names]
         command = [str(word) for word in java + scalac]
         result = subprocess.run(command, cwd=scratch, capture_output=True, text=True)

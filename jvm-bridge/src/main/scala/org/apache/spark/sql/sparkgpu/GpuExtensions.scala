@@ -1,13 +1,14 @@
 package org.apache.spark.sql.sparkgpu
 
 import org.apache.spark.sql.SparkSessionExtensions
-import org.apache.spark.sql.sparkgpu.planning.{GpuColumnarRule, InputSize, RowOrder}
+import org.apache.spark.sql.sparkgpu.planning.{ExplainOnly, GpuColumnarRule, InputSize, RowOrder}
 
 /** The session extension that the plugin installs. */
 class GpuExtensions extends (SparkSessionExtensions => Unit) {
   override def apply(extensions: SparkSessionExtensions): Unit = {
     extensions.injectPlannerStrategy(_ => RowOrder.MarkSorted)
     extensions.injectQueryStagePrepRule(_ => InputSize.MarkLarge)
+    extensions.injectQueryStagePrepRule(_ => ExplainOnly)
     extensions.injectColumnar(_ => GpuColumnarRule)
   }
 }

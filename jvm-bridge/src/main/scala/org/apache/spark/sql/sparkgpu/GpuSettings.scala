@@ -1,78 +1,65 @@
 package org.apache.spark.sql.sparkgpu
 
-import java.util.Locale
-
 import org.apache.commons.text.similarity.LevenshteinDistance
 import org.apache.spark.SparkConf
-import org.apache.spark.network.util.JavaUtils
 import org.apache.spark.sql.internal.SQLConf
+import org.apache.spark.sql.sparkgpu.Setting.{choice, flag, path, positiveSize, size}
 
-/** The `spark.gpu.*` settings. Reading one that has a bad value throws, and says what is valid. */
+/** The values of the `spark.gpu.*` settings, read as in `settings(GpuSettings.Device)`. */
 final class GpuSettings private (values: Map[String, String]) {
   import GpuSettings._
 
-  def enabled: Boolean = choice(Enabled, "true", "false") == "true"
+  def apply[T](setting: Setting[T]): T = setting.read(values)
+
+  /** Whether the plugin may change plans. */
+  def enabled: Boolean = apply(Enabled) && !apply(ExplainOnly)
 
   /** Whether an operator that stays on Spark is an error. */
-  def failOnFallback: Boolean = choice(Fallback, "allow", "fail") == "fail"
-
-  def minInputBytes: Long = size(MinInputBytes).getOrElse(0L)
-
-  def device: String = choice(Device, "auto", "cuda", "rocm", "host", "simt32", "simt64")
-
-  def memoryLimit: Option[Long] = size(MemoryLimit).map { bytes =>
-    if (bytes > 0) bytes else invalid(MemoryLimit, "a size above zero, such as 64m or 8g")
-  }
-
-  def cacheDir: Option[String] = path(CacheDir)
-
-  def captureDir: Option[String] = path(CaptureDir)
-
-  def python: Option[String] = path(Python)
+  def failOnFallback: Boolean = apply(Fallback) == "fail"
 
   /** Reads every setting, so that a bad value fails now. */
-  def validate(): Unit = {
-    val _ =
-      (enabled, failOnFallback, minInputBytes, device, memoryLimit, cacheDir, captureDir, python)
-  }
+  def validate(): Unit = all.foreach(_.read(values))
 
   /** One message for each `spark.gpu.*` key that is no setting. */
-  def warnings: Seq[String] = values.keys.toSeq.filterNot(Keys.contains).sorted.map { key =>
-    val nearest = Keys.minBy(LevenshteinDistance.getDefaultInstance.apply(key, _).intValue)
-    s"$key is not a setting of spark-gpu and has no effect. Did you mean $nearest?"
+  def warnings: Seq[String] = {
+    val keys = all.map(_.key)
+    values.keys.toSeq.filterNot(keys.contains).sorted.map { key =>
+      val nearest = keys.minBy(LevenshteinDistance.getDefaultInstance.apply(key, _).intValue)
+      s"$key is not a setting of spark-gpu and has no effect. Did you mean $nearest?"
+    }
   }
-
-  private def choice(key: String, default: String, others: String*): String = {
-    val choices = default +: others
-    val value = values.getOrElse(key, default).trim.toLowerCase(Locale.ROOT)
-    if (choices.contains(value)) value else invalid(key, s"one of ${choices.mkString(", ")}")
-  }
-
-  private def size(key: String): Option[Long] = values.get(key).map { value =>
-    try JavaUtils.byteStringAsBytes(value)
-    catch { case _: IllegalArgumentException => invalid(key, "a size such as 64m or 8g") }
-  }
-
-  private def path(key: String): Option[String] = values.get(key).map { value =>
-    if (value.trim.nonEmpty) value else invalid(key, "a path")
-  }
-
-  private def invalid(key: String, expected: String): Nothing =
-    throw new IllegalArgumentException(s"$key is '${values(key)}'. Set it to $expected.")
 }
 
-object GpuSettings {
-  val Enabled = "spark.gpu.enabled"
-  val Fallback = "spark.gpu.fallback"
-  val MinInputBytes = "spark.gpu.minInputBytes"
-  val Device = "spark.gpu.device"
-  val MemoryLimit = "spark.gpu.memory.limit"
-  val CacheDir = "spark.gpu.cache.dir"
-  val CaptureDir = "spark.gpu.capture.dir"
-  val Python = "spark.gpu.python"
+/** A new setting is one entry here. `make docs` then writes it into docs/configuration.md. */
+object GpuSettings extends Setting.Declarations {
+  val Enabled =
+    live("spark.gpu.enabled", flag, "true")("`false` leaves every plan as Spark made it.")
 
-  private val Keys =
-    Seq(Enabled, Fallback, MinInputBytes, Device, MemoryLimit, CacheDir, CaptureDir, Python)
+  val ExplainOnly = live("spark.gpu.explainOnly", flag, "false")(
+    "`true` changes no plan, and logs for each query what would run on the device.")
+
+  val Fallback = live("spark.gpu.fallback", choice("allow", "fail"), "allow")(
+    "`fail` raises, with the reason, when an operator stays on Spark. It ignores `minInputBytes`.")
+
+  val MinInputBytes = live("spark.gpu.minInputBytes", size, "0")(
+    "Queries that read less stay on Spark. 0 turns the check off.")
+
+  val CaptureDir = live("spark.gpu.capture.dir", path.optional)(
+    "A folder in which each task records its fragment and data, for `spark-gpu replay`.")
+
+  val Device =
+    fixed("spark.gpu.device", choice("auto", "cuda", "rocm", "host", "simt32", "simt64"), "auto")(
+      "`cuda`, `rocm`, `host`, `simt32` or `simt64`. `auto` tries `cuda`, then `rocm`, then " +
+        "logs one line and uses `host`.")
+
+  val MemoryLimit = fixed("spark.gpu.memory.limit", positiveSize.optional)(
+    "Device memory for each executor, such as `8g`.")
+
+  val CacheDir = fixed("spark.gpu.cache.dir", path.optional)(
+    "Where compiled kernels are kept, in place of `$XDG_CACHE_HOME/spark-gpu/kernels`.")
+
+  val Python = fixed("spark.gpu.python", path.optional)(
+    "The worker's interpreter, in place of [the usual one](#the-workers-python).")
 
   /** As they are now in a session. */
   def apply(conf: SQLConf): GpuSettings = among(conf.getAllConfs)
@@ -82,4 +69,11 @@ object GpuSettings {
 
   private def among(all: Map[String, String]): GpuSettings =
     new GpuSettings(all.filter { case (key, _) => key.startsWith("spark.gpu.") })
+}
+
+/** Prints the settings for docs/configuration_page.py: one to a line, with tabs between fields. */
+object ListSettings {
+  def main(arguments: Array[String]): Unit = GpuSettings.all.foreach { setting =>
+    println(s"${setting.key}\t${setting.default.mkString}\t${setting.isLive}\t${setting.meaning}")
+  }
 }

@@ -44,7 +44,7 @@ object Fallback extends Logging {
   }
 
   /** False for nodes that only hand over rows which the JVM holds, or that run a command. */
-  private def isSparkOperator(node: SparkPlan): Boolean = node match {
+  def isSparkOperator(node: SparkPlan): Boolean = node match {
     case _: GpuPlan => false
     case _: AdaptiveSparkPlanExec | _: QueryStageExec | _: AQEShuffleReadExec => false
     case _: ReusedExchangeExec | _: BaseSubqueryExec => false

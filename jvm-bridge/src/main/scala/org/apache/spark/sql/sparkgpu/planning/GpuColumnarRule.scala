@@ -2,6 +2,7 @@ package org.apache.spark.sql.sparkgpu.planning
 
 import scala.util.control.NonFatal
 
+import org.apache.spark.internal.Logging
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.sparkgpu.GpuSettings
@@ -11,7 +12,7 @@ import org.apache.spark.sql.sparkgpu.fragment.GpuPlan
  * Where the plugin changes plans. Adaptive rules match Spark's own classes, so this runs after
  * them: once for each query stage, or for the whole plan where adaptive execution is off.
  */
-object GpuColumnarRule extends ColumnarRule {
+object GpuColumnarRule extends ColumnarRule with Logging {
   override def preColumnarTransitions: Rule[SparkPlan] = PlaceOnDevice
 
   override def postColumnarTransitions: Rule[SparkPlan] = RemoveTransitions
@@ -19,29 +20,30 @@ object GpuColumnarRule extends ColumnarRule {
   private object PlaceOnDevice extends Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan = {
       val settings = GpuSettings(conf)
-      if (!settings.enabled) plan
+      if (!settings.enabled) ExplainOnly(plan)
       else {
         val placed = place(plan, settings)
         Fallback.report(placed, settings.failOnFallback)
         placed
       }
     }
-
-    private def place(plan: SparkPlan, settings: GpuSettings): SparkPlan =
-      try {
-        if (plan.exists(_.logicalLink.exists(_.isStreaming))) {
-          Fallback.markAll(plan, "streaming queries are not supported")
-        } else if (InputSize.isSmall(plan, settings)) {
-          Fallback.markAll(plan, s"the query reads less than ${GpuSettings.MinInputBytes}")
-        } else {
-          Placement(PruningBroadcasts.share(plan))
-        }
-      } catch {
-        case error @ (NonFatal(_) | _: LinkageError | _: StackOverflowError) =>
-          logWarning("spark-gpu could not plan a query, which therefore stays on Spark.", error)
-          Fallback.markAll(plan, s"planning failed with $error")
-      }
   }
+
+  /** A copy of the plan with Gpu nodes in it, and a reason on each other operator. */
+  private[planning] def place(plan: SparkPlan, settings: GpuSettings): SparkPlan =
+    try {
+      if (plan.exists(_.logicalLink.exists(_.isStreaming))) {
+        Fallback.markAll(plan, "streaming queries are not supported")
+      } else if (InputSize.isSmall(plan, settings)) {
+        Fallback.markAll(plan, s"the query reads less than ${GpuSettings.MinInputBytes}")
+      } else {
+        Placement(PruningBroadcasts.share(plan))
+      }
+    } catch {
+      case error @ (NonFatal(_) | _: LinkageError | _: StackOverflowError) =>
+        logWarning("spark-gpu could not plan a query, which therefore stays on Spark.", error)
+        Fallback.markAll(plan, s"planning failed with $error")
+    }
 
   /** A Gpu node takes its child's rows or columns as they come. */
   private object RemoveTransitions extends Rule[SparkPlan] {

@@ -33,7 +33,7 @@ object InputSize extends AdaptiveSparkPlanHelper {
   def isSmall(plan: SparkPlan, settings: GpuSettings): Boolean = hasThreshold(settings) && {
     val leaves = collectLeaves(plan)
     leaves.forall(_.getTagValue(InLargeQuery).isEmpty) &&
-    leaves.map(bytesRead).sum < settings.minInputBytes
+    leaves.map(bytesRead).sum < settings(GpuSettings.MinInputBytes)
   }
 
   /**
@@ -50,7 +50,7 @@ object InputSize extends AdaptiveSparkPlanHelper {
   }
 
   private def hasThreshold(settings: GpuSettings): Boolean =
-    settings.minInputBytes > 0 && !settings.failOnFallback
+    settings(GpuSettings.MinInputBytes) > 0 && !settings.failOnFallback
 
   private def bytesRead(leaf: SparkPlan): BigInt =
     leaf.logicalLink.fold(Unknown)(_.collectLeaves().map(_.stats.sizeInBytes).sum)

@@ -106,8 +106,8 @@ private final class FragmentRun[T](
         case _ => "null"
       }
       .mkString("[", ",", "]")
-    val captureDir = Option(task.getLocalProperty(GpuSettings.CaptureDir))
-      .orElse(SparkEnv.get.conf.getOption(GpuSettings.CaptureDir))
+    val captureDir = Option(task.getLocalProperty(GpuSettings.CaptureDir.key))
+      .orElse(SparkEnv.get.conf.getOption(GpuSettings.CaptureDir.key))
       .getOrElse("")
     channel.call("start", spec.key, task.partitionId(), parameters, captureDir)
   }

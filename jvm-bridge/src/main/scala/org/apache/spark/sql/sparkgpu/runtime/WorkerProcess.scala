@@ -121,9 +121,9 @@ private[runtime] object WorkerProcess {
     val settings = GpuSettings(conf)
     val options = Seq(
       "version" -> Version,
-      "device" -> (if (withDevice) settings.device else null),
-      "cache_dir" -> settings.cacheDir.orNull,
-      "memory_limit" -> settings.memoryLimit.map(Long.box).orNull,
+      "device" -> (if (withDevice) settings(GpuSettings.Device) else null),
+      "cache_dir" -> settings(GpuSettings.CacheDir).orNull,
+      "memory_limit" -> settings(GpuSettings.MemoryLimit).map(Long.box).orNull,
       "local_dir" -> Utils.getLocalDir(conf)
     )
     val (failed, rest) = interpreters(conf).iterator.map(attempt(_, options)).span(_.isLeft)
@@ -139,7 +139,8 @@ private[runtime] object WorkerProcess {
   /** The one named; else PySpark's, and failing that the one that built the jar. */
   private def interpreters(conf: SparkConf): Seq[String] = {
     val ofPySpark = conf.getOption("spark.pyspark.python").orElse(sys.env.get("PYSPARK_PYTHON"))
-    GpuSettings(conf).python.fold(Seq(ofPySpark.getOrElse("python3"), BuiltWith).distinct)(Seq(_))
+    val named = GpuSettings(conf).apply(GpuSettings.Python)
+    named.fold(Seq(ofPySpark.getOrElse("python3"), BuiltWith).distinct)(Seq(_))
   }
 
   private def attempt(python: String, options: Seq[(String, Any)]): Either[String, WorkerProcess] =
