@@ -28,7 +28,7 @@ def test_imports_run_one_way(layer):
         if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("spark_gpu.")
     }
     assert layer in imported
-    assert imported - {layer, "_resources"} <= MAY_IMPORT[layer]
+    assert imported - {layer, "_resources", "_private"} <= MAY_IMPORT[layer]
 
 
 def test_replay_imports_neither_pyspark_nor_py4j():

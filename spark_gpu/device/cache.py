@@ -6,36 +6,45 @@ import atexit
 import hashlib
 import logging
 import os
+import re
 import shutil
 import stat
 import tempfile
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from spark_gpu._private import make_private, only_ours
 from spark_gpu.device.errors import DeviceError
 
 log = logging.getLogger(__name__)
 
+MAX_BYTES = 256 << 20
 _SEAL_BYTES = hashlib.sha256().digest_size
+_OUR_NAMES = re.compile(r"[0-9a-f]{40}|draft-\w{8}")
 
 
 class KernelCache:
     """Each entry is a binary followed by a checksum, which loaders of ELF files ignore."""
 
     def __init__(self, directory: Path | None = None) -> None:
+        self._bytes_until_trim = 0
         try:
             self.directory = (directory or _default_directory()).resolve()
-            _make_private(self.directory)
+            make_private(self.directory)
         except (OSError, RuntimeError) as error:  # RuntimeError: the user has no home
             self._use_temporary_directory(error)
 
     def path(self, key: Iterable[str], build: Callable[[], bytes]) -> Path:
         """The file of an entry, built first if it is absent, damaged or open to others."""
         name = hashlib.sha256("\0".join(key).encode()).hexdigest()[:40]
-        if _is_sound(self.directory / name):
-            return self.directory / name
+        if _is_sound(entry := self.directory / name):
+            with suppress(OSError):  # a cache that cannot be written is still worth reading
+                os.utime(entry)
+            return entry
         binary = build()
+        self._make_room(len(binary))
         try:
             return self._store(name, binary)
         except OSError as error:
@@ -49,9 +58,16 @@ class KernelCache:
         """Like `path`, for the binary itself."""
         return self.path(key, build).read_bytes()[:-_SEAL_BYTES]
 
+    def _make_room(self, size: int) -> None:
+        """Listing a full cache takes a while, so it may overshoot by a sixteenth."""
+        self._bytes_until_trim -= size
+        if self._bytes_until_trim < 0:
+            self._bytes_until_trim = MAX_BYTES // 16
+            _trim(self.directory)
+
     def _store(self, name: str, binary: bytes) -> Path:
         directory = self.directory
-        _make_private(directory)  # someone may have cleared the cache while we ran
+        make_private(directory)  # someone may have cleared the cache while we ran
         descriptor, draft = tempfile.mkstemp(dir=directory, prefix="draft-")
         try:
             with os.fdopen(descriptor, "wb") as file:
@@ -92,16 +108,6 @@ def _nowhere_to_write(cause: OSError) -> DeviceError:
     )
 
 
-def _make_private(directory: Path) -> None:
-    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not _only_ours(directory.stat()):
-        raise PermissionError(f"other users can write to {directory}")
-
-
-def _only_ours(status: os.stat_result) -> bool:
-    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-
-
 def _seal(name: str, binary: bytes) -> bytes:
     return hashlib.sha256(name.encode() + binary).digest()
 
@@ -109,9 +115,26 @@ def _seal(name: str, binary: bytes) -> bytes:
 def _is_sound(entry: Path) -> bool:
     try:
         status = entry.lstat()
-        if not (stat.S_ISREG(status.st_mode) and _only_ours(status)):
+        if not (stat.S_ISREG(status.st_mode) and only_ours(status)):
             return False
         content = entry.read_bytes()
     except OSError:
         return False
     return content[-_SEAL_BYTES:] == _seal(entry.name, content[:-_SEAL_BYTES])
+
+
+def _trim(directory: Path) -> None:
+    """Removes the least recently used entries. Other processes may be doing the same."""
+    entries = []
+    with suppress(OSError):
+        for file in directory.iterdir():
+            if _OUR_NAMES.fullmatch(file.name):
+                with suppress(OSError):
+                    status = file.lstat()
+                    entries.append((status.st_mtime_ns, status.st_size, file))
+    kept = 0
+    for _, size, file in sorted(entries, reverse=True):
+        kept += size
+        if kept > MAX_BYTES:
+            with suppress(OSError):
+                file.unlink()

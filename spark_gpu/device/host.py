@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,6 +26,8 @@ _move_small = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c
 _fill_small = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t)(
     ("memset", ctypes.pythonapi)
 )
+# ctypes never unloads a library.
+_unload = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("dlclose", ctypes.pythonapi))
 
 
 class HostModule(Module):
@@ -36,6 +39,7 @@ class HostModule(Module):
                 f"Cannot load a compiled kernel ({error}). If its file system forbids running "
                 "programs, set spark.gpu.cache.dir to a folder on another."
             ) from error
+        weakref.finalize(self, _unload, self._library._handle).atexit = False
         self._kernels: dict[str, tuple[Callable[[bytes], None], int]] = {}
 
     def launch(self, kernel: str, blocks: int, *arguments: Argument) -> None:

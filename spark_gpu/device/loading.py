@@ -6,25 +6,39 @@ import operator
 import struct
 import threading
 from abc import abstractmethod
+from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from spark_gpu.device.base import Argument, Buffer, Device, Module
 from spark_gpu.device.errors import KernelError
 
+MAX_MODULES = 512
+
+
+@dataclass
+class _Entry:
+    module: Module | None = None
+    compiling: threading.Lock = field(default_factory=threading.Lock)
+
 
 class CompilingDevice(Device):
+    """Keeps the modules most recently asked for. Any other is unloaded when its users let go."""
+
     def __init__(self) -> None:
-        self._modules: dict[str, Module] = {}
-        self._compiling: dict[str, threading.Lock] = {}
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._entries_lock = threading.Lock()
 
     def load(self, source: str) -> Module:
-        module = self._modules.get(source)
-        if module is not None:
-            return module
-        with self._compiling.setdefault(source, threading.Lock()):
-            if source not in self._modules:
-                self._modules[source] = self._compile(source)
-            return self._modules[source]
+        with self._entries_lock:
+            entry = self._entries.get(source) or self._entries.setdefault(source, _Entry())
+            self._entries.move_to_end(source)
+            if len(self._entries) > MAX_MODULES:
+                self._entries.popitem(last=False)
+        if entry.module is None:
+            with entry.compiling:
+                entry.module = entry.module or self._compile(source)
+        return entry.module
 
     @abstractmethod
     def _compile(self, source: str) -> Module: ...

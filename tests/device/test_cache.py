@@ -1,15 +1,17 @@
 """Each source compiles once, and nothing doubtful is loaded from disk."""
 
 import errno
+import os
 import shutil
 import stat
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from spark_gpu.device import DeviceError, cpu_compiler, open_device, source
+from spark_gpu.device import DeviceError, cpu_compiler, loading, open_device, source
 from spark_gpu.device.cache import KernelCache
 
 SOURCE = """
@@ -71,6 +73,34 @@ def test_full_disk_gives_one_clear_error(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "mkstemp", no_space)
     with pytest.raises(DeviceError, match=r"No space left.*Free some disk space"):
         KernelCache(tmp_path).path(["key"], lambda: b"binary")
+
+
+def test_a_full_cache_loses_its_least_recently_used_entries_and_nothing_else(tmp_path, monkeypatch):
+    monkeypatch.setattr("spark_gpu.device.cache.MAX_BYTES", 2500)
+    cache, notes = KernelCache(tmp_path), tmp_path / "notes.txt"
+    notes.write_bytes(bytes(9000))
+    entries = {key: cache.path([key], lambda: bytes(1000)) for key in "abc"}
+    for age, file in enumerate([notes, *entries.values()]):
+        os.utime(file, (age, age))
+    cache.path(["a"], never)
+    newest = cache.path(["d"], lambda: bytes(1000))
+    assert set(tmp_path.iterdir()) == {notes, entries["a"], entries["c"], newest}
+
+
+@pytest.mark.needs_cpu_compiler
+def test_a_module_is_unloaded_once_it_is_neither_recent_nor_in_use(tmp_path, monkeypatch):
+    def loaded():
+        lines = Path("/proc/self/maps").read_text().splitlines()
+        return len({line.split()[-1] for line in lines if str(tmp_path) in line})
+
+    monkeypatch.setattr(loading, "MAX_MODULES", 1)
+    device = open_device("host", tmp_path)
+    in_use, answer = device.load(SOURCE), device.filled(1)
+    device.load(SOURCE + "\n")
+    in_use.launch("answer", 1, answer)
+    assert (device.download(answer)[0], loaded()) == (42, 2)
+    del in_use
+    assert loaded() == 1
 
 
 @pytest.fixture

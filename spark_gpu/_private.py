@@ -1,0 +1,17 @@
+"""Code is loaded from a cache only if no other user could have put it there."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+
+
+def only_ours(status: os.stat_result) -> bool:
+    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def make_private(directory: Path) -> None:
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not only_ours(directory.stat()):
+        raise PermissionError(f"other users can write to {directory}")
