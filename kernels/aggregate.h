@@ -30,9 +30,9 @@ struct GroupTable {
 // A new group is written in full before its slot is claimed. The lane that loses a race keeps
 // the group that it reserved, in `spare`, for its next new key.
 template <class Pipeline>
-DEVICE i64 find_or_add(GroupTable table, Run run, const typename Pipeline::Key& key, i64& spare) {
+DEVICE i64 find_or_add(GroupTable table, Run run, const typename Pipeline::Key& key, u64 hash,
+                       i64& spare) {
   Group<Pipeline>* groups = table.groups<Pipeline>();
-  const u64 hash = key.hash();
   for (u64 slot = table.slots.first(hash);; slot = table.slots.next(slot)) {
     u64 word = load_acquire(table.slots.words + slot);
     if (!word) {
@@ -110,19 +110,42 @@ struct CacheFor<State, false> {
   using Type = NoCache;
 };
 
+// A lane asks for the slots of this many rows, then for their groups, and only then uses them, so
+// that its cache misses overlap. On a GPU the other lanes do that for it.
+constexpr int ROWS_IN_FLIGHT = BLOCK == 1 ? 32 : 1;
+
 template <class Pipeline, class Args>
 DEVICE void aggregate_by_key(const Args& args) {
   Group<Pipeline>* groups = args.table.template groups<Pipeline>();
+  const Slots slots = args.table.slots;
   SHARED(typename CacheFor<typename Pipeline::State>::Type, cache);
   cache.clear();
   Tallies<Pipeline::TALLIES> tallies;
   i64 spare = -1;
-  FOR_EACH (row, args.run.rows) {
-    typename Pipeline::Output out{};
-    if (!Pipeline::compute(args, row, out, tallies.rows)) continue;
-    const i64 group = find_or_add<Pipeline>(args.table, args.run, out.key, spare);
-    if (!cache.absorb(group, out.state)) {
-      groups[group].state.template merge<LANES_CONTEND>(out.state);
+  FOR_EACH (tile, (args.run.rows + ROWS_IN_FLIGHT - 1) / ROWS_IN_FLIGHT) {
+    typename Pipeline::Output rows[ROWS_IN_FLIGHT];
+    u64 hashes[ROWS_IN_FLIGHT];
+    int count = 0;
+    const i64 end = smaller(args.run.rows, (tile + 1) * ROWS_IN_FLIGHT);
+    for (i64 row = tile * ROWS_IN_FLIGHT; row < end; row++) {
+      const int at = count % ROWS_IN_FLIGHT;  // a constant on a GPU, which keeps it in registers
+      if (!Pipeline::compute(args, row, rows[at], tallies.rows)) continue;
+      hashes[at] = rows[at].key.hash();
+      prefetch(slots.words + slots.first(hashes[at]));
+      count++;
+    }
+    for (int at = 0; ROWS_IN_FLIGHT > 1 && at < count; at++) {
+      const u64 word = atomic_load(slots.words + slots.first(hashes[at]));
+      const Group<Pipeline>* group = groups + larger(entry_in(word), 0);
+      prefetch(&group->state);
+      prefetch(&group->key);
+    }
+    for (int at = 0; at < ROWS_IN_FLIGHT && at < count; at++) {
+      const i64 group =
+          find_or_add<Pipeline>(args.table, args.run, rows[at].key, hashes[at], spare);
+      if (!cache.absorb(group, rows[at].state)) {
+        groups[group].state.template merge<LANES_CONTEND>(rows[at].state);
+      }
     }
   }
   if (spare >= 0) groups[spare].abandoned = true;

@@ -1,7 +1,8 @@
-// A join's hash table. Of the build rows that share a key, a slot names one, the leader.
+// A join's table. Of the build rows that share a key, its index names one, the leader.
 #pragma once
 #include "hash_table.h"
 #include "block.h"
+#include "dense_keys.h"
 
 // Positions in a table's `members`.
 struct Matches {
@@ -10,6 +11,7 @@ struct Matches {
 
 struct JoinTable {
   Slots slots;
+  DenseKeys dense;
   const i64* starts;   // by leader: where its key's rows start in `members`
   const i32* members;  // both are null when no two rows share a key
   i64 rows;
@@ -18,6 +20,9 @@ struct JoinTable {
 
   DEVICE Matches all() const { return {0, rows}; }
   DEVICE i64 member(i64 position) const { return members ? members[position] : position; }
+  DEVICE Matches led_by(i64 leader) const {
+    return starts ? Matches{starts[leader], starts[leader + 1]} : Matches{leader, leader + 1};
+  }
 
   template <class HasKey>
   DEVICE Matches find(u64 hash, HasKey has_key) const {
@@ -25,9 +30,15 @@ struct JoinTable {
       const u64 word = slots.words[slot];
       if (!word) return {0, 0};
       const i64 leader = entry_in(word);
-      if (!may_match(word, hash) || !has_key(leader)) continue;
-      return starts ? Matches{starts[leader], starts[leader + 1]} : Matches{leader, leader + 1};
+      if (may_match(word, hash) && has_key(leader)) return led_by(leader);
     }
+  }
+
+  template <class Integer>
+  DEVICE Matches find_integer(Integer key, const Integer* keys) const {
+    if (!dense.bits) return find(hash_of(key), [&](i64 row) { return keys[row] == key; });
+    const u32* leader = dense.leader_of(key);
+    return leader ? led_by(*leader - 1) : Matches{0, 0};
   }
 
   // Whether the row had been marked already.
@@ -37,35 +48,19 @@ struct JoinTable {
 };
 
 struct JoinBuild {
-  Slots slots;
   i64 rows;
   i32* leaders;  // by row; -1 for a null key
   i64* counts;   // of rows with a null key, and of rows that follow a leader
 };
 
-// `Keys` has present(args, row), hash(args, row) and same(args, row, other).
-template <class Keys, class Args>
-DEVICE void insert_rows(const Args& args) {
-  const JoinBuild build = args.build;
+template <class LeaderOf>
+DEVICE void assign_leaders(JoinBuild build, LeaderOf leader_of) {
   i64 null_keys = 0, followers = 0;
   FOR_EACH (row, build.rows) {
-    i64 leader = -1;
-    if (Keys::present(args, row)) {
-      const u64 hash = Keys::hash(args, row);
-      for (u64 slot = build.slots.first(hash); leader < 0; slot = build.slots.next(slot)) {
-        u64 word = atomic_load(build.slots.words + slot);
-        if (!word) word = atomic_cas(build.slots.words + slot, 0, slot_word(hash, row));
-        if (!word) {
-          leader = row;
-        } else if (may_match(word, hash) && Keys::same(args, row, entry_in(word))) {
-          leader = entry_in(word);
-          followers++;
-        }
-      }
-    } else {
-      null_keys++;
-    }
+    const i64 leader = leader_of(row);
     build.leaders[row] = i32(leader);
+    null_keys += leader < 0;
+    followers += leader >= 0 && leader != row;
   }
   null_keys = block_sum(null_keys);
   followers = block_sum(followers);
@@ -73,4 +68,20 @@ DEVICE void insert_rows(const Args& args) {
     atomic_add(build.counts, null_keys);
     atomic_add(build.counts + 1, followers);
   }
+}
+
+// `Keys` has present(args, row), hash(args, row) and same(args, row, other).
+template <class Keys, class Args>
+DEVICE void insert_rows(const Args& args) {
+  const Slots slots = args.slots;
+  assign_leaders(args.build, [&](i64 row) -> i64 {
+    if (!Keys::present(args, row)) return -1;
+    const u64 hash = Keys::hash(args, row);
+    for (u64 slot = slots.first(hash);; slot = slots.next(slot)) {
+      u64 word = atomic_load(slots.words + slot);
+      if (!word) word = atomic_cas(slots.words + slot, 0, slot_word(hash, row));
+      if (!word) return row;
+      if (may_match(word, hash) && Keys::same(args, row, entry_in(word))) return entry_in(word);
+    }
+  });
 }

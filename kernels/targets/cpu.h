@@ -32,6 +32,8 @@ DEVICE void copy_both_ends(u8* target, const u8* source, i64 size) {
   COPY_FIXED(target + size - SIZE, source + size - SIZE, SIZE);
 }
 
+DEVICE void prefetch(const void* address) { __builtin_prefetch(address); }
+
 // Most strings are short, and a call to the C library would cost more than moving them.
 DEVICE void copy_bytes(void* to, const void* from, i64 size) {
   u8* target = static_cast<u8*>(to);

@@ -39,6 +39,8 @@ DEVICE int leading_zeros(u64 word) { return __clzll(i64(word)); }
 DEVICE int trailing_zeros(u64 word) { return __clzll(i64(__brevll(word))); }
 DEVICE int count_ones(u64 word) { return __popcll(word); }
 
+DEVICE void prefetch(const void*) {}
+
 DEVICE void copy_bytes(void* to, const void* from, i64 size) {
   for (i64 at = 0; at < size; at++) static_cast<u8*>(to)[at] = static_cast<const u8*>(from)[at];
 }

@@ -44,10 +44,16 @@ class Sides:
         return Sides(*sides, pairs, keeps["right"], keeps["left"] or not pairs)
 
 
+def may_be_dense(key_types: Sequence[DataType]) -> bool:
+    """Whether the table may index its keys as kernels/dense_keys.h does, instead of by hash."""
+    return [key.ctype for key in key_types] in (["i32"], ["i64"])
+
+
 def build_program(key_types: Sequence[DataType]) -> Program:
     source = Source()
     source.include("join.h")
-    source.parameter("build", "JoinBuild", 5, "build")
+    source.parameter("slots", "Slots", 2, "slots")
+    source.parameter("build", "JoinBuild", 3, "build")
     keys = [
         source.parameter(("key", number), f"Column<{key.ctype}>", 3, "key")
         for number, key in enumerate(key_types)
@@ -94,7 +100,7 @@ def write_paired(row: Row, join: Join) -> None:
 
 def _table(row: Row, join: Join) -> str:
     row.include("join.h")
-    return row.source.parameter(("table", join), "JoinTable", 7, "table")
+    return row.source.parameter(("table", join), "JoinTable", 12, "table")
 
 
 def _find_matches(row: Row, join: Join, sides: Sides) -> str:
@@ -110,9 +116,12 @@ def _find_matches(row: Row, join: Join, sides: Sides) -> str:
         row.source.parameter(("key", join, number), f"const {key.type.ctype}*", 1, "key")
         for number, key in enumerate(keys)
     ]
-    same = all_of(*(f"equal({b}[at], {key.code})" for b, key in zip(built, keys, strict=True)))
-    hashed = f"hash_of({', '.join(key.code for key in keys)})"
-    found = f"{table}.find({hashed}, [&](i64 at) {{ return {same}; }})"
+    if may_be_dense([key.type for key in keys]):
+        found = f"{table}.find_integer({keys[0].code}, {built[0]})"
+    else:
+        same = all_of(*(f"equal({b}[at], {key.code})" for b, key in zip(built, keys, strict=True)))
+        hashed = f"hash_of({', '.join(key.code for key in keys)})"
+        found = f"{table}.find({hashed}, [&](i64 at) {{ return {same}; }})"
     return row.let("Matches", found if present == TRUE else f"{present} ? {found} : Matches{{}}")
 
 

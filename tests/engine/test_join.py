@@ -96,6 +96,26 @@ def test_join(device, kind, build, keys, condition):
     check_join(device, kind, build, keys, condition)
 
 
+def check_integer_keys(device, type=LONG, step=3):
+    """A small step makes the keys dense. Probes also fall between and beyond the table's keys."""
+    left, right = source([type], 0), source([type], 1)
+    lowest = -(2 ** (8 * type.width - 1))
+    for keys in (range(500), [*range(200), *range(0, 200, 7)], []):
+        built = [(lowest + 5 + key * step,) for key in keys] + [(None,)]
+        probes = [(lowest + key * step // 2,) for key in range(1100)] + [(None,), (~lowest,)]
+        probes += built[:50]
+        result = run(
+            device, join_of(left, right, "inner", "right", 1), {left: probes, right: built}
+        )
+        assert result == [a + b for a in probes for b in built if a == b != (None,)]
+
+
+@pytest.mark.parametrize("step", [3, 7_000_001])
+@pytest.mark.parametrize("type", [INTEGER, LONG], ids=str)
+def test_integer_keys(device, type, step):
+    check_integer_keys(device, type, step)
+
+
 @pytest.mark.parametrize(
     ("subquery", "kept"), [([], [1, 2, None]), ([2, 2], [1]), ([3, None], []), ([None], [])]
 )

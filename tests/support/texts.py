@@ -116,10 +116,9 @@ def json_document(random):
             pieces = [*"ab /é東🙂\t\x01\x7f\u2028", "'" if quote == '"' else '"', "\\ud83d\\ude42"]
             pieces += [f"\\{each}" for each in [*"nbfrt/\\\"'", "u00e9", "u001F", "uD83D", "udc00"]]
             return quote + text(random, [0, 1, 2, 4], pieces).decode() + quote
-        return random.choice(
-            ["null", "null", "true", "false", "0", "-0", "-0.0", "12", "-7", "1.50", "1e2", "2E+23", "1e999", "-1e-999", "0.001"]
-            + [str(random.getrandbits(90)), repr(random.uniform(0, 10 ** random.randint(0, 9)))]
-        )
+        words = ["null", "null", "true", "false", "0", "-0", "-0.0", "12", "-7", "1.50", "1e2"]
+        words += ["2E+23", "1e999", "-1e-999", "0.001", str(random.getrandbits(90))]
+        return random.choice([*words, repr(random.uniform(0, 10 ** random.randint(0, 9)))])
 
     sound = value(0) + random.choice(["", "", " ", "x", "]"])
     return (
