@@ -12,6 +12,19 @@ KERNEL(hash_ids, HashIdArgs) {
   FOR_EACH (row, args.rows) args.ids[row] = value_at(args.computed, row);
 }
 
+struct DigitIdArgs {
+  Column<i64> hashes;
+  i64 shift;
+  i64 bits;
+  u64* ids;
+  i64 rows;
+};
+
+KERNEL(digit_ids, DigitIdArgs) {
+  const u64 mask = (u64(1) << args.bits) - 1;
+  FOR_EACH (row, args.rows) args.ids[row] = u64(value_at(args.hashes, row)) >> args.shift & mask;
+}
+
 struct RoundRobinArgs {
   i64 first;
   i64 partitions;

@@ -1,12 +1,16 @@
 """Runs each test that takes `device` on every device, and compiles its kernels for GPUs too."""
 
 import os
+from functools import partial
+from random import Random
 
 import pytest
 
 from spark_gpu.device import open_device
 from spark_gpu.device.loading import CompilingDevice
 from spark_gpu.device.simt import SimtDevice
+from tests.support import tasks
+from tests.support.memory import Starved
 from tests.support.vendors import TARGETS, VendorCheck, why_missing
 
 DEVICES = ["host", "simt32", "simt64"]
@@ -24,6 +28,7 @@ def pytest_addoption(parser):
     group.addoption("--device", action="append", help="run on this device; may be repeated")
     group.addoption("--no-vendors", action="store_true", help="do not compile kernels for GPUs")
     group.addoption("--simt-seed", default="0", help="choose other orders of lanes on simt")
+    group.addoption("--short-memory", metavar="SEED", help="starve tasks, and fail allocations")
 
 
 def pytest_configure(config):
@@ -71,6 +76,14 @@ def seed_simt(request, opened_devices):
     for each in opened_devices.values():
         if isinstance(each, SimtDevice):
             each.schedule.seed(request.node.name + request.config.getoption("simt_seed"))
+
+
+@pytest.fixture(autouse=True)
+def short_memory(request, monkeypatch):
+    if seed := request.config.getoption("short_memory"):
+        monkeypatch.setattr(
+            tasks, "new_allowance", partial(Starved, Random(request.node.name + seed))
+        )
 
 
 @pytest.fixture(scope="session", autouse=True)

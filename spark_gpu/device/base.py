@@ -15,17 +15,19 @@ PADDING = 16
 class Buffer:
     """A range of device memory, which lives as long as something refers to `owner`."""
 
-    __slots__ = ("address", "nbytes", "owner")
+    __slots__ = ("address", "lease", "nbytes", "owner")
 
-    def __init__(self, address: int, nbytes: int, owner: object) -> None:
+    def __init__(self, address: int, nbytes: int, owner: object, lease: object = None) -> None:
         self.address = address
         self.nbytes = nbytes
         self.owner = owner
+        self.lease = lease
+        """Lives as long as the memory, for whoever counts it."""
 
     def slice(self, offset: int, nbytes: int | None = None) -> Buffer:
         size = self.nbytes - offset if nbytes is None else nbytes
         assert offset >= 0 and 0 <= size <= self.nbytes - offset
-        return Buffer(self.address + offset, size, self.owner)
+        return Buffer(self.address + offset, size, self.owner, self.lease)
 
 
 Argument: TypeAlias = Buffer | int | None
@@ -51,6 +53,11 @@ class Device(ABC):
     """Enough blocks to fill the device. Kernels loop, so no launch may ask for more."""
     batch_rows: int
     """The size of batch that suits the device."""
+    batch_bytes: int = 64 << 20
+    memory_bytes: int | None = None
+    """The free memory of a device that has its own, when it was opened."""
+    can_map_files: bool = False
+    """Whether `adopt` works."""
 
     def blocks_for(self, items: int) -> int:
         """The blocks to launch for work that gives each lane one item at a time."""
@@ -60,9 +67,22 @@ class Device(ABC):
     def allocate(self, nbytes: int) -> Buffer:
         """Uninitialised memory, aligned to 16 bytes and followed by `PADDING`."""
 
+    def allocate_on_host(self, nbytes: int) -> Buffer:
+        """Like `allocate`, in host memory, which kernels may be slow to reach."""
+        return self.allocate(nbytes)
+
+    def adopt(self, memory: HostMemory) -> Buffer:
+        """The same memory, not a copy."""
+        raise NotImplementedError(f"kernels on {self.name} cannot reach a mapped file")
+
     @abstractmethod
+    def fill(self, target: Buffer, byte: int) -> None: ...
+
     def filled(self, nbytes: int, byte: int = 0) -> Buffer:
         """Like `allocate`, with every byte set."""
+        buffer = self.allocate(nbytes)
+        self.fill(buffer, byte)
+        return buffer
 
     @abstractmethod
     def write(self, target: Buffer, data: HostMemory) -> None:

@@ -30,6 +30,7 @@ class GpuDevice(CompilingDevice):
 
     block_size = _BLOCK
     batch_rows = 4 * 1024 * 1024
+    batch_bytes = 256 << 20
 
     def __init__(self, name: str, cache: KernelCache) -> None:
         super().__init__()
@@ -55,6 +56,7 @@ class GpuDevice(CompilingDevice):
         lanes = properties["multiProcessorCount"] * properties["maxThreadsPerMultiProcessor"]
         self.max_blocks = lanes // _BLOCK
         self._pool = self._cuda.MemoryPool()
+        self.memory_bytes = self._runtime.memGetInfo()[0]
 
     def stream(self) -> Any:
         """This thread's queue. The pool reuses memory only within the stream that allocated it."""
@@ -69,10 +71,16 @@ class GpuDevice(CompilingDevice):
         memory = self._pool.malloc(nbytes + PADDING)
         return Buffer(memory.ptr, nbytes, memory)
 
-    def filled(self, nbytes: int, byte: int = 0) -> Buffer:
-        buffer = self.allocate(nbytes)
-        self._runtime.memsetAsync(buffer.address, byte, buffer.nbytes, self.stream().ptr)
-        return buffer
+    def allocate_on_host(self, nbytes: int) -> Buffer:
+        """Managed memory, whose pages the driver moves to and from the host as it must."""
+        try:
+            memory = self._cuda.malloc_managed(nbytes + PADDING)
+        except RuntimeError as error:
+            raise MemoryError(str(error)) from error
+        return Buffer(memory.ptr, nbytes, memory)
+
+    def fill(self, target: Buffer, byte: int) -> None:
+        self._runtime.memsetAsync(target.address, byte, target.nbytes, self.stream().ptr)
 
     def write(self, target: Buffer, data: HostMemory) -> None:
         source = np.frombuffer(data, np.uint8)

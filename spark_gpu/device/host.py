@@ -67,6 +67,7 @@ class HostDevice(CompilingDevice):
     block_size = 1
     max_blocks = 1
     batch_rows = 128 * 1024
+    can_map_files = True
 
     def __init__(self, cache: KernelCache) -> None:
         super().__init__()
@@ -78,11 +79,13 @@ class HostDevice(CompilingDevice):
         memory = pa.allocate_buffer(nbytes + PADDING)
         return Buffer(memory.address, nbytes, memory)
 
-    def filled(self, nbytes: int, byte: int = 0) -> Buffer:
-        buffer = self.allocate(nbytes)
-        fill = _fill_small if nbytes < _SMALL_BYTES else ctypes.memset
-        fill(buffer.address, byte, buffer.nbytes)
-        return buffer
+    def adopt(self, memory: HostMemory) -> Buffer:
+        view = pa.py_buffer(memory)
+        return Buffer(view.address, view.size, view)
+
+    def fill(self, target: Buffer, byte: int) -> None:
+        fill = _fill_small if target.nbytes < _SMALL_BYTES else ctypes.memset
+        fill(target.address, byte, target.nbytes)
 
     def write(self, target: Buffer, data: HostMemory) -> None:
         source = pa.py_buffer(data)

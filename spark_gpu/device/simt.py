@@ -68,10 +68,8 @@ class SimtDevice(CompilingDevice):
     def allocate(self, nbytes: int) -> Buffer:
         return self._memory.allocate(check_size(nbytes))
 
-    def filled(self, nbytes: int, byte: int = 0) -> Buffer:
-        buffer = self.allocate(nbytes)
-        self._memory.view(buffer)[:] = byte & 0xFF
-        return buffer
+    def fill(self, target: Buffer, byte: int) -> None:
+        self._memory.view(target)[:] = byte & 0xFF
 
     def write(self, target: Buffer, data: HostMemory) -> None:
         source = np.frombuffer(data, np.uint8)

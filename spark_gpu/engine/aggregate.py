@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain
 
 import pyarrow as pa
 
@@ -11,21 +12,48 @@ from spark_gpu.codegen.row import TRUE
 from spark_gpu.device.base import Argument, Buffer
 from spark_gpu.engine.batch import Batch, Column
 from spark_gpu.engine.collect import collect, kept_rows
+from spark_gpu.engine.hash_parts import DEEPEST, depths_of, hash_parts
 from spark_gpu.engine.hash_table import Slots
 from spark_gpu.engine.kernel import Arguments, Status
+from spark_gpu.engine.splitting import in_pieces_that_fit
 from spark_gpu.engine.stream import FusedKernel, Stream
 from spark_gpu.engine.task import RowError, Task
-from spark_gpu.plan.expression import Attribute
+from spark_gpu.plan.expression import Attribute, types_of
 from spark_gpu.plan.operators import Aggregate, AggregateCall
 
 # A partial aggregate hands its groups on, and starts again, when it reaches either of these.
 _PARTIAL_BATCHES = 16
 _PARTIAL_BYTES = 256 << 20
+_MOST_GROUPS = 1 << 30
+_SLOT_BYTES = 16
 _SCRATCH_WIDTH = 16
 _NO_ROWS = Batch(0, ())
 
 
-def aggregate(task: Task, operator: Aggregate, stream: Stream) -> Iterator[Batch]:
+def aggregate(task: Task, operator: Aggregate, stream: Stream, depth: int = 0) -> Iterator[Batch]:
+    """Groups that do not fit on the device are spilled in parts, each of which is then merged."""
+    tables = _tables(task, operator, stream, may_spill=depth < DEEPEST)
+    first = next(tables)
+    if first.is_last:
+        yield from first.groups()
+        return
+    groups = chain(first.groups(), chain.from_iterable(table.groups() for table in tables))
+    if operator.partial:
+        yield from groups
+        return
+    parts = hash_parts(task, types_of(operator.output), groups, range(len(operator.keys)), depth)
+    merging = task.stage.get((operator, "merging"), operator.merging)
+    for deeper in reversed(depths_of(parts, depth)):
+        yield from aggregate(
+            task, merging, Stream(merging.child.output, parts.pop().batches()), deeper
+        )
+
+
+def _tables(
+    task: Task, operator: Aggregate, stream: Stream, may_spill: bool
+) -> Iterator[_GroupTable]:
+    """Each table when it is full. Its groups must be taken before the next is asked for."""
+
     def sink() -> Group:
         return Group(operator, operator.child.output, aggregate_inputs(operator))
 
@@ -35,11 +63,13 @@ def aggregate(task: Task, operator: Aggregate, stream: Stream) -> Iterator[Batch
 
     table = _GroupTable(task, operator, fused)
     for batch in stream.batches:
-        table.add(batch)
-        if operator.partial and table.is_large:
-            yield from table.groups()
+        if may_spill and table.is_too_full_for(batch):
+            yield table
             table = _GroupTable(task, operator, fused)
-    yield from table.groups()
+        for piece, scratch in in_pieces_that_fit(task, batch, table.make_room):
+            table.add(piece, scratch)
+    table.is_last = True
+    yield table
 
 
 def _compute_inputs_first(
@@ -62,6 +92,7 @@ class _GroupTable:
         self._device = task.device
         self._operator = operator
         self._fused = fused
+        self.is_last = False
         self._size = 0
         self._capacity = 0
         self._group_bytes = 0
@@ -81,17 +112,33 @@ class _GroupTable:
             assert self._memory is not None
             self._memory, self._size = self._device.filled(self._memory.nbytes), 1
 
-    @property
-    def is_large(self) -> bool:
-        many = self._size >= _PARTIAL_BATCHES * self._device.batch_rows
-        return many or self._size * self._group_bytes >= _PARTIAL_BYTES
+    def is_too_full_for(self, batch: Batch) -> bool:
+        size, held = self._size, self._size * self._group_bytes
+        if not self._operator.keys or size < batch.rows // 4:
+            return False
+        if self._operator.partial:
+            if size >= _PARTIAL_BATCHES * self._device.batch_rows or held >= _PARTIAL_BYTES:
+                return True
+        elif size >= _MOST_GROUPS:
+            return True
+        # Doubling takes twice the present table. The groups' columns then need room too.
+        grows = size + batch.rows > self._capacity
+        held = self._capacity * (self._group_bytes + _SLOT_BYTES) if grows else held // 2
+        return not self._task.memory.may_hold(held + self._borrowed_bytes)
 
-    def add(self, batch: Batch) -> None:
-        if not batch.rows:
-            return
+    @property
+    def _borrowed_bytes(self) -> int:
+        return sum(buffer.nbytes for buffer in self._borrowed) // 2
+
+    def make_room(self, batch: Batch) -> dict[Hashable, Buffer]:
+        """Returns the scratch memory that adding the batch needs."""
         if self._operator.keys:
             self._reserve(self._size + batch.rows)
-        scratch = {key: self._device.allocate(batch.rows * _SCRATCH_WIDTH) for key in self._scratch}
+        return {key: self._device.allocate(batch.rows * _SCRATCH_WIDTH) for key in self._scratch}
+
+    def add(self, batch: Batch, scratch: dict[Hashable, Buffer]) -> None:
+        if not batch.rows:
+            return
         arguments = self._arguments({key: (memory,) for key, memory in scratch.items()})
         status = self._fused.status(batch.rows)
         self._fused.launch("update", batch, status, arguments)
@@ -112,7 +159,7 @@ class _GroupTable:
     def groups(self) -> Iterator[Batch]:
         if not self._size:
             return
-        device, size = self._device, self._size
+        device, size, self._slots = self._device, self._size, None
         columns = tuple(
             Column(
                 value.type,
@@ -126,7 +173,8 @@ class _GroupTable:
         status = self._launch_on_groups("emit", self._fused.status(size), writers)
         if status.answer:
             raise _overflow(self._operator.calls[status.answer - 1])
-        self._memory = self._slots = None
+        self._memory = None
+        self._borrowed = {}
         yield from kept_rows(device, Batch(size, columns), status).pieces(device.batch_rows)
 
     def _arguments(self, others: Arguments) -> dict[Hashable, Sequence[Argument]]:
@@ -145,12 +193,11 @@ class _GroupTable:
             (self._fused.kernels, "group size"),
             lambda: self._launch_on_groups("group_size", self._fused.status(1), {}).answer,
         )
-        self._slots = Slots.for_entries(self._device, groups, self._slots)
-        self._capacity = self._slots.capacity
-        memory = self._device.allocate(self._capacity * self._group_bytes)
+        slots = Slots.for_entries(self._device, groups, self._slots)
+        memory = self._device.allocate(slots.capacity * self._group_bytes)
         if self._memory is not None:
             self._device.copy(memory, self._memory.slice(0, self._size * self._group_bytes))
-        self._memory = memory
+        self._slots, self._capacity, self._memory = slots, slots.capacity, memory
 
     def _settle(self) -> None:
         measured = self._launch_on_groups("measure", self._fused.status(self._size), {})

@@ -16,7 +16,6 @@ from spark_gpu.plan.types import DataType
 
 _SOURCE = '#include "arrow.h"'
 
-BATCH_STRING_BYTES = 64 << 20
 _MAX_OFFSET = 2**31 - 1
 
 _ARROW_TYPES = {
@@ -50,6 +49,16 @@ def from_arrow(device: Device, types: Sequence[DataType], batch: pa.RecordBatch)
     """A copy on the device, so `batch` may be overwritten afterwards."""
     pairs = zip(types, batch.columns, strict=True)
     return Batch(batch.num_rows, tuple(column_from_arrow(device, *pair) for pair in pairs))
+
+
+def batches_from_arrow(
+    device: Device, types: Sequence[DataType], batch: pa.RecordBatch
+) -> Iterator[Batch]:
+    """Like `from_arrow`, in pieces that suit the device."""
+    pieces = max(batch.nbytes // device.batch_bytes + 1, -(-batch.num_rows // device.batch_rows))
+    step = max(1, -(-batch.num_rows // pieces))
+    for start in range(0, batch.num_rows, step):
+        yield from_arrow(device, types, batch.slice(start, min(step, batch.num_rows - start)))
 
 
 def column_from_arrow(device: Device, type: DataType, array: pa.Array) -> Column:
@@ -137,13 +146,13 @@ def to_arrow(device: Device, types: Sequence[DataType], batch: Batch) -> pa.Reco
 def arrow_batches(
     device: Device, types: Sequence[DataType], batch: Batch
 ) -> Iterator[pa.RecordBatch]:
-    """Like `to_arrow`, in pieces of one row or of at most `BATCH_STRING_BYTES` of strings."""
+    """Like `to_arrow`, in pieces of one row or of at most `device.batch_bytes` of strings."""
     strings = measure_strings(device, batch)
     total = sum(size.total for size in strings.values())
-    if total <= BATCH_STRING_BYTES or batch.rows == 1:
+    if total <= device.batch_bytes or batch.rows == 1:
         yield _export(device, types, batch, strings)
         return
-    step = max(1, batch.rows // (total // BATCH_STRING_BYTES + 2))
+    step = max(1, batch.rows // (total // device.batch_bytes + 2))
     for start in range(0, batch.rows, step):
         yield from arrow_batches(device, types, batch.slice(start, min(step, batch.rows - start)))
 

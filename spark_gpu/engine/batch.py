@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from spark_gpu.device.base import Argument, Buffer
@@ -53,6 +53,9 @@ class Batch:
 
     def slice(self, start: int, rows: int) -> Batch:
         return Batch(rows, tuple(column.slice(start, rows) for column in self.columns))
+
+    def select(self, positions: Iterable[int]) -> Batch:
+        return Batch(self.rows, tuple(self.columns[at] for at in positions))
 
     def pieces(self, rows: int) -> Iterator[Batch]:
         """The batch in slices of at most so many rows."""

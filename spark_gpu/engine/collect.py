@@ -11,14 +11,13 @@ from spark_gpu.device.base import Buffer, Device
 from spark_gpu.engine.batch import Batch, Column
 from spark_gpu.engine.columns import flatten, take
 from spark_gpu.engine.kernel import Status
+from spark_gpu.engine.splitting import in_pieces_that_fit
 from spark_gpu.engine.stream import FusedKernel, Stream
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.expression import Attribute, Expression
 from spark_gpu.plan.operators import Project
 
 _FIRST_ARENA_BYTES_PER_ROW = 16
-_MOST_ARENA_BYTES_PER_ROW = 512
-"""Of a full batch. Rows that make more, such as long arrays, are taken a few at a time."""
 _WORTH_SHRINKING = 4
 
 
@@ -48,11 +47,13 @@ def collect_with(
 
 class _Collector:
     def __init__(self, task: Task, fused: FusedKernel) -> None:
+        self._task = task
         self._device = task.device
         self._fused = fused
         self._outputs = fused.generated.outputs
         self._drops_rows = fused.pipeline.drops_rows
         self._arena_bytes = 0
+        self._arena_bytes_per_row = _FIRST_ARENA_BYTES_PER_ROW
         self._only_renames = (
             all(isinstance(step, Project) for step in fused.pipeline.steps)
             and all(is_input(value.origin) for value in self._outputs)
@@ -69,14 +70,18 @@ class _Collector:
                     batch.rows, tuple(self._column(value, batch) for value in self._outputs)
                 )
                 continue
-            columns, status = self._launch(batch)
-            if status.arena_bytes > self._arena_bytes:
-                parts = status.arena_bytes // self._arena_bytes + 1
-                yield from self.run(batch.pieces(-(-batch.rows // parts)))
-                continue
-            if status.failure is None:
-                yield from self._finish(columns, status)
-                continue
+            for piece, (columns, status) in in_pieces_that_fit(self._task, batch, self._launch):
+                yield from self._results(piece, columns, status)
+
+    def _results(
+        self, batch: Batch, columns: tuple[Column, ...], status: Status
+    ) -> Iterator[Batch]:
+        if status.arena_bytes > self._arena_bytes:
+            parts = status.arena_bytes // self._arena_bytes + 1
+            yield from self.run(batch.pieces(-(-batch.rows // parts)))
+        elif status.failure is None:
+            yield from self._finish(columns, status)
+        else:
             # Spark would have delivered the rows before this one, and a limit may want no more.
             row, site = status.failure
             yield from self.run(iter([batch.slice(0, row)]))
@@ -85,7 +90,10 @@ class _Collector:
     def _launch(self, batch: Batch) -> tuple[tuple[Column, ...], Status]:
         arena = None
         if self._fused.kernels.takes("arena"):
-            self._arena_bytes = max(self._arena_bytes, batch.rows * _FIRST_ARENA_BYTES_PER_ROW)
+            self._arena_bytes = batch.rows * self._arena_bytes_per_row
+            if batch.rows > 1:
+                # Rows that make more, such as long arrays, are taken a few at a time.
+                self._arena_bytes = min(self._arena_bytes, self._device.batch_bytes)
             arena = self._device.allocate(self._arena_bytes)
         status = self._fused.status(batch.rows)
         columns = tuple(self._column(value, batch, arena) for value in self._outputs)
@@ -95,11 +103,12 @@ class _Collector:
         if arena is not None:
             arguments["arena"] = status.arena(arena)
         self._fused.launch("collect", batch, status, arguments)
-        most = self._device.batch_rows * _MOST_ARENA_BYTES_PER_ROW
-        if status.arena_bytes > self._arena_bytes and (self._arena_bytes < most or batch.rows == 1):
-            wanted = status.arena_bytes * 3 // 2
-            self._arena_bytes = wanted if batch.rows == 1 else min(wanted, most)
-            return self._launch(batch)
+        if status.arena_bytes > self._arena_bytes:
+            self._arena_bytes_per_row = max(
+                self._arena_bytes_per_row, status.arena_bytes * 3 // 2 // batch.rows + 1
+            )
+            if self._arena_bytes < self._device.batch_bytes or batch.rows == 1:
+                return self._launch(batch)
         return columns, status
 
     def _column(self, value: Value, batch: Batch, arena: Buffer | None = None) -> Column:

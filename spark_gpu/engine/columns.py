@@ -12,6 +12,7 @@ from spark_gpu.engine.literals import constant_column, literal_column, null_colu
 from spark_gpu.plan.types import DataType
 
 __all__ = [
+    "Pile",
     "StringBytes",
     "coalesced",
     "compact",
@@ -32,7 +33,8 @@ _SUM_SOURCE = '#include "exclusive_sum.h"'
 
 MAX_ROWS = 2**31 - 1
 """An index is an i32."""
-_COALESCED_BYTES = 64 << 20
+_WORK_BYTES_PER_ROW = 16
+"""What sorting or indexing takes for a row, however narrow."""
 _TOLERATED_WASTE = 64 << 10
 
 
@@ -153,7 +155,7 @@ def _compact(device: Device, batch: Batch, strings: dict[int, StringBytes]) -> B
     return Batch(batch.rows, tuple(columns))
 
 
-class _Pile:
+class Pile:
     """Batches that are being kept, compacted where they would pin much more than they use."""
 
     def __init__(self, device: Device) -> None:
@@ -175,7 +177,7 @@ class _Pile:
         self._pinned |= pins
         self.batches.append(batch)
         self.rows += batch.rows
-        self.nbytes += max(fixed, sum(nbytes for _, nbytes in pins))
+        self.nbytes += max(fixed, sum(size for _, size in pins)) + batch.rows * _WORK_BYTES_PER_ROW
 
     def _new_pins(self, batch: Batch) -> set[tuple[int, int]]:
         buffers = (held for column in batch.columns for held in (column.values, *column.heaps))
@@ -184,7 +186,7 @@ class _Pile:
 
 def gather_all(device: Device, types: Sequence[DataType], batches: Iterable[Batch]) -> Batch:
     """A whole stream as one batch of columns without an index."""
-    pile = _Pile(device)
+    pile = Pile(device)
     for batch in batches:
         if batch.rows:
             pile.add(batch)
@@ -195,11 +197,11 @@ def coalesced(
     device: Device, types: Sequence[DataType], batches: Iterable[Batch], rows: int
 ) -> Iterator[Batch]:
     """The same rows in order, with small batches joined up to `rows` rows, or fewer if wide."""
-    pile = _Pile(device)
+    pile = Pile(device)
 
     def flush() -> Iterator[Batch]:
         nonlocal pile
-        held, pile = pile.batches, _Pile(device)
+        held, pile = pile.batches, Pile(device)
         if len(held) > 1:
             held = [concatenate(device, types, held)]
         yield from held
@@ -220,7 +222,7 @@ def coalesced(
             yield batch
         elif batch.rows:
             pile.add(batch)
-            if pile.rows >= rows or pile.nbytes >= _COALESCED_BYTES:
+            if pile.rows >= rows or pile.nbytes >= device.batch_bytes:
                 yield from flush()
     yield from flush()
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 from spark_gpu.codegen.fold import BEGIN, END, Fold
@@ -10,8 +10,10 @@ from spark_gpu.device.base import Buffer, Device
 from spark_gpu.engine.any_column import WORD, download_words
 from spark_gpu.engine.batch import INDEX_WIDTH, Batch, Column
 from spark_gpu.engine.collect import collect, collect_with
-from spark_gpu.engine.columns import coalesced, exclusive_sum, gather_all, take
+from spark_gpu.engine.columns import coalesced, concatenate, exclusive_sum, gather_all, take
+from spark_gpu.engine.hash_parts import DEEPEST, depths_of, hash_parts
 from spark_gpu.engine.ordering import SortColumn, sorted_batch, upload_keys
+from spark_gpu.engine.stash import hold, resumed
 from spark_gpu.engine.stream import Stream
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.expression import types_of, with_computed
@@ -33,19 +35,15 @@ def fold(task: Task, operator: Aggregate, stream: Stream) -> Iterator[Batch]:
     runs = coalesced(device, types, batches, _BATCHES_IN_A_RUN * device.batch_rows)
     folder = _Folder(task, operator)
 
-    held: list[Batch] = []
-    for run in runs:
-        groups = folder.groups_of_rows(run, positions)
-        if operator.partial and operator.keys:
-            yield from groups.pieces(device.batch_rows)
-        else:
-            held.append(gather_all(device, types_of(operator.output), [groups]))
-    if len(held) > 1:
-        held = [folder.groups_of_results(gather_all(device, types_of(operator.output), held))]
-    if not held and not operator.keys:
-        held = [folder.groups_of_rows(gather_all(device, types, []), positions)]
-    for groups in held:
+    results = (folder.groups_of_rows(run, positions) for run in runs)
+    if not (operator.partial and operator.keys):
+        results = folder.merged(results, 0)
+    empty = True
+    for groups in results:
+        empty = False
         yield from groups.pieces(device.batch_rows)
+    if empty and not operator.keys:
+        yield folder.groups_of_rows(concatenate(device, types, []), positions)
 
 
 class _Folder:
@@ -58,9 +56,19 @@ class _Folder:
         keys = [SortColumn(at) for at in key_positions]
         return self._groups(sorted_batch(self._task.device, rows, keys), keys, is_own=False)
 
-    def groups_of_results(self, results: Batch) -> Batch:
-        keys = self._result_keys
-        return self._groups(sorted_batch(self._task.device, results, keys), keys, is_own=True)
+    def merged(self, results: Iterator[Batch], depth: int) -> Generator[Batch, None, None]:
+        """One row for each key of several results. If they do not fit, a part at a time."""
+        task, keys, types = self._task, self._result_keys, types_of(self._operator.output)
+        held, whole = hold(task, results)
+        if whole and len(held) <= (0 if depth else 1):
+            yield from held
+        elif whole or not keys or depth >= DEEPEST:
+            rows = gather_all(task.device, types, resumed(held, results))
+            yield self._groups(sorted_batch(task.device, rows, keys), keys, is_own=True)
+        else:
+            parts = hash_parts(task, types, resumed(held, results), range(len(keys)), depth)
+            for deeper in reversed(depths_of(parts, depth)):
+                yield from self.merged(parts.pop().batches(), deeper)
 
     def _groups(self, members: Batch, keys: Sequence[SortColumn], is_own: bool) -> Batch:
         """One row for each key of sorted rows."""
@@ -69,7 +77,8 @@ class _Folder:
         columns = {("member", at): column for at, column in enumerate(members.columns)}
         stream = Stream((BEGIN, END), iter([pieces.ranges()]), columns=columns)
         sink = Fold.of_results if is_own else Fold.of_rows
-        (buffers,) = collect_with(self._task, stream, (operator, is_own), lambda: sink(operator))
+        folded = collect_with(self._task, stream, (operator, is_own), lambda: sink(operator))
+        buffers = concatenate(device, types_of(operator.output[len(keys) :]), folded)
         key_columns = Batch(members.rows, tuple(members.columns[key.position] for key in keys))
         first_rows = take(device, key_columns, pieces.edges, pieces.count)
         results = Batch(pieces.count, first_rows.columns + buffers.columns)

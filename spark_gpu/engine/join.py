@@ -1,71 +1,66 @@
-"""Joins. A probe that finds at most one match is one more step of the stream's pipeline."""
+"""Joins: builds one side's table, if it fits on the device, and probes it with the other."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain
+from collections.abc import Callable, Hashable, Sequence
 
-from spark_gpu.codegen.join import BUILD_ROW, FIRST_MATCH, MATCH_COUNT, Sides
-from spark_gpu.codegen.steps import Paired, Probe
-from spark_gpu.device.base import Buffer
-from spark_gpu.engine.batch import INDEX_WIDTH, Batch, Column
+from spark_gpu.codegen.join import Sides
 from spark_gpu.engine.collect import collect
-from spark_gpu.engine.columns import concatenate, exclusive_sum, gather_all, take
-from spark_gpu.engine.join_table import MEMBERS_SOURCE, JoinTable, build_table
+from spark_gpu.engine.join_probe import probed, table_of
+from spark_gpu.engine.join_spilled import spilled_join
+from spark_gpu.engine.join_table import JoinTable
+from spark_gpu.engine.stash import Stash, hold, resumed
 from spark_gpu.engine.stream import Stream
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.expression import Attribute, Expression, types_of, with_computed
 from spark_gpu.plan.operators import Broadcast, Filter, Join, Operator, Project
-from spark_gpu.plan.types import BOOLEAN, INTEGER
-
-_MATCHED = Attribute(-4, "matched", INTEGER, nullable=False)
 
 
 def join(task: Task, operator: Join, open_stream: Callable[[Operator], Stream]) -> Stream:
     sides = Sides.of(operator)
-    table = _table(task, operator, sides, open_stream)
-    matched = task.device.filled(table.rows.rows * INTEGER.width) if sides.marks_build else None
-    stream = _with_table(open_stream(sides.stream), operator, table, matched)
+    columns = sides.build.output
+    computed, _ = with_computed(columns, sides.build_keys)
+    rows = collect(task, open_stream(sides.build), (operator, "build"), columns, computed)
 
-    if not sides.pairs:
-        stream = stream.then(Probe(operator, "mark" if sides.marks_build else "first"))
-    elif table.is_unique:
-        stream = stream.then(Probe(operator, "first"))
-    else:
-        columns = (*sides.stream.output, *_build_columns(sides), BUILD_ROW)
-        pairs = Stream(columns, _pairs(task, operator, table, stream), (Paired(operator),))
-        stream = _with_table(pairs, operator, table, matched)
-    if matched is None:
-        return stream
+    def build(even_if_large: bool = False) -> JoinTable | None:
+        nonlocal rows
+        held, whole = hold(task, rows)
+        rows = resumed(held, () if whole else rows)
+        return table_of(task, operator, rows) if whole or even_if_large else None
 
-    probed = collect(task, stream, (operator, "probed"), operator.output if sides.pairs else ())
-    marked = Batch(table.rows.rows, (*table.rows.columns, Column(INTEGER, matched)))
-    steps = task.stage.get((operator, "steps"), lambda: _steps_for_build_rows(operator, sides))
-    rest = Stream((*sides.build.output, _MATCHED), marked.pieces(task.device.batch_rows), steps)
-    return Stream(operator.output, chain(probed, collect(task, rest, operator, operator.output)))
-
-
-def _table(
-    task: Task, operator: Join, sides: Sides, open_stream: Callable[[Operator], Stream]
-) -> JoinTable:
-    def build() -> JoinTable:
-        columns = sides.build.output
-        computed, positions = with_computed(columns, sides.build_keys)
-        batches = collect(task, open_stream(sides.build), (operator, "build"), columns, computed)
-        whole = gather_all(task.device, types_of(columns, computed), batches)
-        rows = Batch(whole.rows, whole.columns[: len(columns)])
-        return build_table(task, rows, [whole.columns[position] for position in positions])
-
-    def build_for_all_tasks() -> JoinTable:
-        table = build()
+    def build_for_all_tasks() -> JoinTable | None:
+        with task.memory.for_all_tasks():
+            table = build(even_if_large=_computes_lazily(sides.stream))
         task.device.synchronize()
         return table
 
-    if not isinstance(sides.build, Broadcast):
-        return build()
-    keys = tuple(_shape(key, sides.build.output) for key in sides.build_keys)
-    return task.broadcasts.of(sides.build.key).get(keys, build_for_all_tasks)
+    if isinstance(sides.build, Broadcast):
+        keys = tuple(_shape(key, columns) for key in sides.build_keys)
+        table = task.use_broadcast(sides.build.key).get(keys, build_for_all_tasks)
+        if table is None and _computes_lazily(sides.stream):
+            table = build(even_if_large=True)
+    else:
+        table = build()
+    if table is not None:
+        return probed(task, operator, table, open_stream(sides.stream))
+    # Now, so that the other side's own joins find room.
+    with task.meter.running([operator.id]):
+        stash = Stash.of(task, types_of(columns, computed), rows)
+    stream = open_stream(sides.stream)
+    joined = spilled_join(task, operator, stash.batches(), stream)
+    return Stream(operator.output, task.meter.timed([operator.id], joined))
+
+
+def _computes_lazily(operator: Operator) -> bool:
+    """Whether spilling its rows would compute a column, and perhaps fail, where Spark does not."""
+    match operator:
+        case Project() if any(node.column_id is None for node in operator.expressions):
+            return True
+        case Project() | Filter():
+            return _computes_lazily(operator.child)
+        case Join():
+            return _computes_lazily(Sides.of(operator).stream)
+    return False
 
 
 def _shape(node: Expression, columns: Sequence[Attribute]) -> Hashable:
@@ -74,58 +69,3 @@ def _shape(node: Expression, columns: Sequence[Attribute]) -> Hashable:
         return [column.id for column in columns].index(node.column_id)
     children = tuple(_shape(child, columns) for child in node.children)
     return node.name, node.type, repr(node.fields), children
-
-
-def _with_table(stream: Stream, operator: Join, table: JoinTable, matched: Buffer | None) -> Stream:
-    columns = {("build", operator, at): column for at, column in enumerate(table.rows.columns)}
-    keys = {("key", operator, at): (key.values,) for at, key in enumerate(table.keys)}
-    return replace(
-        stream,
-        columns={**stream.columns, **columns},
-        arguments={**stream.arguments, **keys, ("table", operator): table.arguments(matched)},
-    )
-
-
-def _build_columns(sides: Sides) -> list[Attribute]:
-    return [replace(c, nullable=c.nullable or sides.keeps_stream) for c in sides.build.output]
-
-
-def _pairs(task: Task, operator: Join, table: JoinTable, stream: Stream) -> Iterator[Batch]:
-    """Each stream row beside each build row of its key, in batches of a bounded size."""
-    device, sides = task.device, Sides.of(operator)
-    columns = (*sides.stream.output, FIRST_MATCH, MATCH_COUNT)
-    for batch in collect(task, stream.then(Probe(operator, "all")), (operator, "all"), columns):
-        probes = Batch(batch.rows, batch.columns[:-2])
-        ranges = Batch(batch.rows, batch.columns[-2:])
-        firsts, offsets = concatenate(device, [FIRST_MATCH.type] * 2, [ranges]).columns
-        total = exclusive_sum(device, offsets.values, batch.rows)
-        for start in range(0, total, device.batch_rows):
-            pairs = min(device.batch_rows, total - start)
-            probe_index, build_index = (device.allocate(pairs * INDEX_WIDTH) for _ in range(2))
-            device.load(MEMBERS_SOURCE).launch(
-                "pair_rows",
-                device.blocks_for(pairs),
-                *(batch.rows, offsets.values, firsts.values, table.members),
-                *(start, pairs, probe_index, build_index),
-            )
-            probe = take(device, probes, probe_index, pairs)
-            build = take(device, table.rows, build_index, pairs, sides.keeps_stream)
-            yield Batch(pairs, (*probe.columns, *build.columns, Column(INTEGER, build_index)))
-
-
-def _steps_for_build_rows(operator: Join, sides: Sides) -> tuple[Filter | Project, ...]:
-    """Turn the build rows, once all probes have marked them, into the rest of the result."""
-    zero = Expression("Literal", INTEGER, fields={"value": 0})
-    comparison = "GreaterThan" if operator.kind in ("semi", "existence") else "EqualTo"
-    wanted = Expression(comparison, BOOLEAN, (_MATCHED.reference(), zero))
-    built = {column.id: column.reference() for column in sides.build.output}
-    if operator.kind == "existence":
-        built[operator.output[-1].id] = wanted
-    results = tuple(
-        built.get(column.id) or Expression("Literal", column.type, fields={"value": None})
-        for column in operator.output
-    )
-    project = Project(output=operator.output, id=operator.id, child=operator, expressions=results)
-    if operator.kind == "existence":
-        return (project,)
-    return Filter(output=(), child=operator, condition=wanted), project

@@ -74,7 +74,7 @@ def _hash(
         "build": (rows, leaders, counts),
         **{("key", number): key.arguments() for number, key in enumerate(keys)},
     }
-    kernels.launch("build", device.blocks_for(rows), arguments)
+    kernels.launch(device, "build", device.blocks_for(rows), arguments)
     return slots
 
 

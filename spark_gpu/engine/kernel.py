@@ -22,7 +22,6 @@ class Kernels:
     """A compiled program with its constants. Tasks share it."""
 
     def __init__(self, device: Device, program: Program) -> None:
-        self._device = device
         self._program = program
         self._module = device.load(program.text)
         texts = {
@@ -42,13 +41,13 @@ class Kernels:
     def takes(self, key: Hashable) -> bool:
         return key in self._defaults
 
-    def launch(self, kernel: str, blocks: int, arguments: Arguments) -> None:
+    def launch(self, device: Device, kernel: str, blocks: int, arguments: Arguments) -> None:
         """A parameter that is not given is zero, for the kernels that do not use it."""
         words = [
             word for key, default in self._defaults.items() for word in arguments.get(key, default)
         ]
         if self._program.indirect:
-            words = [upload_structs(self._device, [words])]
+            words = [upload_structs(device, [words])]
         self._module.launch(kernel, blocks, *words)
 
 

@@ -5,8 +5,9 @@ docs/protocol.md describes a chunk, and kernels/packed.h the inside of its block
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from spark_gpu.device.base import Buffer, Device
 from spark_gpu.engine.any_column import WORD, aligned, any_column, upload_structs
 from spark_gpu.engine.batch import Batch, Column
 from spark_gpu.engine.columns import concatenate, exclusive_sum
+from spark_gpu.engine.radix import radix_sort
 from spark_gpu.plan.types import DataType
 
 _PACK_SOURCE = '#include "pack.h"'
@@ -38,6 +40,15 @@ class Division:
     @staticmethod
     def whole(device: Device, rows: int) -> Division:
         return Division(1, upload_structs(device, [(0, rows)]))
+
+    @staticmethod
+    def by(device: Device, ids: Buffer, rows: int, count: int) -> Division:
+        """`ids` holds a u64 below `count` for each row."""
+        sorted_ids, order = radix_sort(device, ids, rows, (count - 1).bit_length())
+        starts = device.allocate((count + 1) * WORD)
+        module, blocks = device.load('#include "partition.h"'), device.blocks_for(count + 1)
+        module.launch("find_starts", blocks, sorted_ids, rows, starts, count)
+        return Division(count, starts, order)
 
 
 class ChunkLayout:
@@ -74,13 +85,51 @@ class ChunkLayout:
 
 
 def pack(device: Device, batch: Batch) -> Buffer:
-    """A chunk with one block. `partition` also splits a batch that is too large for one."""
+    """A chunk with one block. `chunks` also splits a batch that is too large for one."""
     return ChunkLayout(device, batch, Division.whole(device, batch.rows)).write()
+
+
+def chunks(
+    device: Device, batch: Batch, ids: Buffer | None, count: int, most_bytes: int
+) -> Iterator[Buffer]:
+    """Chunks of `count` blocks, in which rows keep their order. Only one row may be larger."""
+    rows = batch.rows
+    division = Division.by(device, ids, rows, count) if ids else Division.whole(device, rows)
+    layout = ChunkLayout(device, batch, division)
+    if layout.block_bytes <= most_bytes or rows == 1:
+        yield layout.write()
+        return
+    step = max(1, rows // (layout.block_bytes // most_bytes + 2))
+    for start in range(0, rows, step):
+        piece = batch.slice(start, min(step, rows - start))
+        yield from chunks(device, piece, ids and ids.slice(start * WORD), count, most_bytes)
 
 
 def unpack(device: Device, types: Sequence[DataType], chunk: memoryview) -> Batch:
     """All of a chunk's blocks as one batch. Its strings point into a copy of the chunk."""
+    return _unpack(device, types, chunk, _block_offsets(chunk, len(types)))
+
+
+def unpack_in_pieces(
+    device: Device, types: Sequence[DataType], chunk: memoryview
+) -> Iterator[Batch]:
+    """Like `unpack`, in batches that suit the device, as far as whole blocks allow."""
     offsets = _block_offsets(chunk, len(types))
+    rows = np.frombuffer(chunk, np.int64)[offsets // WORD]
+    before = np.cumsum(rows) - rows
+    sizes = offsets + before * sum(type.width for type in types)
+    piece_of = sizes // device.batch_bytes + before // device.batch_rows
+    firsts = [0, *(np.flatnonzero(np.diff(piece_of)) + 1).tolist(), len(offsets)]
+    bounds = [*offsets.tolist(), chunk.nbytes]
+    for first, end in pairwise(firsts):
+        start = bounds[first]
+        batch = _unpack(device, types, chunk[start : bounds[end]], offsets[first:end] - start)
+        yield from batch.pieces(2 * device.batch_rows)
+
+
+def _unpack(
+    device: Device, types: Sequence[DataType], chunk: memoryview, offsets: NDArray[np.int64]
+) -> Batch:
     count = len(offsets)
     if not count:
         return concatenate(device, types, [])

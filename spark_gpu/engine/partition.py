@@ -8,19 +8,17 @@ from dataclasses import replace
 from spark_gpu.device.base import Argument, Buffer, Device
 from spark_gpu.engine.any_column import WORD
 from spark_gpu.engine.batch import Batch
-from spark_gpu.engine.columns import coalesced, gather_all, literal_column
-from spark_gpu.engine.ordering import SortColumn, sorted_batch, upload_keys
-from spark_gpu.engine.packing import ChunkLayout, Division
-from spark_gpu.engine.radix import radix_sort
+from spark_gpu.engine.columns import coalesced, literal_column
+from spark_gpu.engine.ordering import SortColumn, upload_keys
+from spark_gpu.engine.packing import chunks
 from spark_gpu.engine.round_robin import first_partition
+from spark_gpu.engine.sort import sort
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.operators import Partitioning
 from spark_gpu.plan.types import INTEGER, LONG, DataType
 
 _SOURCE = '#include "partition.h"'
 
-CHUNK_BYTES = 256 << 20
-"""The most that a chunk's blocks hold, unless it has a single row."""
 _BLOCK_ROWS = 1024
 """The JVM works for each block, so batches are joined until blocks are about this large."""
 _MAX_JOINED_ROWS = 1 << 21
@@ -39,30 +37,31 @@ def partition(
     device, count = task.device, partitioning.count
     rows = max(device.batch_rows, min(count * _BLOCK_ROWS, _MAX_JOINED_ROWS))
     if partitioning.kind == "round_robin" and partitioning.sort_first and count > 1:
-        joined = _in_repeatable_order(device, types, batches, rows)
-    else:
-        deciding = [expression.type for expression in partitioning.computed()]
-        joined = coalesced(device, [*types, *deciding], batches, rows)
+        # As integers, floats tie only if they are identical. Packing moves bits, whatever the type.
+        types = [_SAME_BITS.get(type.kind, type) for type in types]
+        batches = _in_repeatable_order(task, types, batches)
+    deciding = [expression.type for expression in partitioning.computed()]
     dealt = 0
-    for batch in joined:
+    for batch in coalesced(device, [*types, *deciding], batches, rows):
         ids = _partition_ids(task, partitioning, batch, len(types), dealt) if count > 1 else None
-        yield from _chunks(device, Batch(batch.rows, batch.columns[: len(types)]), ids, count)
+        payload = Batch(batch.rows, batch.columns[: len(types)])
+        yield from chunks(device, payload, ids, count, device.batch_bytes)
         dealt += batch.rows
 
 
 def _in_repeatable_order(
-    device: Device, types: Sequence[DataType], batches: Iterable[Batch], rows: int
+    task: Task, types: Sequence[DataType], batches: Iterable[Batch]
 ) -> Iterator[Batch]:
     """An order that depends only on which rows there are, so a retried task deals them alike."""
-    whole = gather_all(device, types, batches)
-    # As integers, floats tie only when they are identical. Packing moves bits, whatever the type.
-    columns = [replace(c, type=_SAME_BITS.get(c.type.kind, c.type)) for c in whole.columns]
+
+    def as_bits(batch: Batch) -> Batch:
+        pairs = zip(batch.columns, types, strict=True)
+        return Batch(batch.rows, tuple(replace(column, type=type) for column, type in pairs))
+
     # Numbers go first because they fit the sort's prefix better.
     positions = sorted(range(len(types)), key=lambda position: types[position].is_view)
     keys = [SortColumn(position) for position in positions]
-    ordered = sorted_batch(device, Batch(whole.rows, tuple(columns)), keys)
-    for start in range(0, ordered.rows, rows):
-        yield ordered.slice(start, min(rows, ordered.rows - start))
+    return sort(task, types, map(as_bits, batches), keys, None)
 
 
 def _partition_ids(
@@ -100,24 +99,3 @@ def _bounds(device: Device, partitioning: Partitioning) -> Batch:
     )
     device.synchronize()
     return Batch(len(partitioning.bounds), columns)
-
-
-def _chunks(device: Device, batch: Batch, ids: Buffer | None, count: int) -> Iterator[Buffer]:
-    layout = ChunkLayout(device, batch, _division(device, ids, batch.rows, count))
-    if layout.block_bytes <= CHUNK_BYTES or batch.rows == 1:
-        yield layout.write()
-        return
-    step = max(1, batch.rows // (layout.block_bytes // CHUNK_BYTES + 2))
-    for start in range(0, batch.rows, step):
-        piece = batch.slice(start, min(step, batch.rows - start))
-        yield from _chunks(device, piece, ids and ids.slice(start * WORD), count)
-
-
-def _division(device: Device, ids: Buffer | None, rows: int, count: int) -> Division:
-    if ids is None:
-        return Division.whole(device, rows)
-    sorted_ids, order = radix_sort(device, ids, rows, (count - 1).bit_length())
-    starts = device.allocate((count + 1) * WORD)
-    blocks = device.blocks_for(count + 1)
-    device.load(_SOURCE).launch("find_starts", blocks, sorted_ids, rows, starts, count)
-    return Division(count, starts, order)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from spark_gpu.device.base import Device
 from spark_gpu.engine.batch import Batch, Column
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.operators import Range
@@ -14,10 +15,14 @@ def long_range(op: Range, task: Task) -> Iterator[Batch]:
     device = task.device
     parameters = task.inputs.parameters(op.slot)
     start, count = parameters["start"], parameters["count"]
+    step = device.batch_rows
+    for done in range(0, count, step):
+        rows = min(step, count - done)
+        yield Batch(rows, (long_column(device, start + done * op.step, op.step, rows),))
+
+
+def long_column(device: Device, first: int, step: int, rows: int) -> Column:
+    values = device.allocate(rows * LONG.width)
     module = device.load('#include "range.h"')
-    for done in range(0, count, device.batch_rows):
-        rows = min(device.batch_rows, count - done)
-        values = device.allocate(rows * LONG.width)
-        first = start + done * op.step
-        module.launch("fill_range", device.blocks_for(rows), first, op.step, values, rows)
-        yield Batch(rows, (Column(LONG, values),))
+    module.launch("fill_range", device.blocks_for(rows), first, step, values, rows)
+    return Column(LONG, values)

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from spark_gpu.device.base import Device
 from spark_gpu.engine.batch import Batch
-from spark_gpu.engine.columns import compact, concatenate, gather_all
+from spark_gpu.engine.columns import compact, concatenate
+from spark_gpu.engine.limit import limited
+from spark_gpu.engine.merge import head_bytes, merged
 from spark_gpu.engine.ordering import SortColumn, rows_before, sorted_batch
+from spark_gpu.engine.stash import Stash, hold, resumed
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.types import DataType
 
@@ -15,6 +18,7 @@ __all__ = ["SortColumn", "sort"]
 
 _FIRST_STEP = 4096
 _GROWTH = 8
+_TOP_COPIES = 2
 
 
 def sort(
@@ -28,12 +32,30 @@ def sort(
     device = task.device
     if limit == 0:
         return
-    if limit is None:
-        result = sorted_batch(device, gather_all(device, types, batches), keys)
+    width = sum(type.width for type in types)
+    if limit is not None and _TOP_COPIES * limit * width <= task.working_bytes:
+        yield from _top(device, types, batches, keys, limit).pieces(device.batch_rows)
     else:
-        result = _top(device, types, batches, keys, limit)
-    for start in range(0, result.rows, device.batch_rows):
-        yield result.slice(start, min(device.batch_rows, result.rows - start))
+        yield from limited(_all(task, types, iter(batches), keys), 0, limit)
+
+
+def _all(
+    task: Task, types: Sequence[DataType], batches: Iterator[Batch], keys: Sequence[SortColumn]
+) -> Iterator[Batch]:
+    """As many rows as fit are sorted into a run. If there are more, the runs are spilled."""
+    device = task.device
+    runs: list[Stash] = []
+    whole = False
+    while not whole:
+        held, whole = hold(task, batches)
+        run = sorted_batch(device, concatenate(device, types, resumed(held)), keys)
+        if whole and not runs:
+            yield from run.pieces(device.batch_rows)
+            return
+        rows = max(1, head_bytes(task) // (1 + 2 * sum(type.width for type in types)))
+        runs.append(Stash.of(task, types, run.pieces(rows), head_bytes(task)))
+        del run
+    yield from merged(task, types, runs, keys)
 
 
 def _top(

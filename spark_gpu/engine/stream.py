@@ -43,8 +43,8 @@ class FusedKernel:
 
         self._task = task
         self._stream = stream
-        self._key = user, stream.steps
-        self.pipeline, self.generated = task.stage.get(self._key, generate)
+        key = user, stream.steps, *(column.id for column in stream.inputs)
+        self.pipeline, self.generated = task.stage.get(key, generate)
         self._arguments = {key: column.arguments() for key, column in stream.columns.items()}
         self._compiled: Kernels | None = None
 
@@ -60,7 +60,8 @@ class FusedKernel:
         return Status(self._task.device, items, len(self.generated.tallies))
 
     def launch(self, kernel: str, batch: Batch, status: Status, arguments: Arguments) -> None:
-        self.kernels.launch(kernel, status.blocks, self._bind(batch, status, arguments))
+        bound = self._bind(batch, status, arguments)
+        self.kernels.launch(self._task.device, kernel, status.blocks, bound)
 
     def _bind(self, batch: Batch, status: Status, arguments: Arguments) -> Arguments:
         bound: dict[Hashable, Sequence[Argument]] = {
@@ -105,6 +106,6 @@ class FusedKernel:
         arena = status.arena(device.allocate(arena_bytes))
         witness = Kernels(device, self.pipeline.witness(self._task.settings, site).program)
         arguments = {**arguments, **writers, "arena": arena}
-        witness.launch("witness", 1, self._bind(row, status, arguments))
+        witness.launch(device, "witness", 1, self._bind(row, status, arguments))
         seen = to_arrow(device, list(types.values()), Batch(1, tuple(values.values())))
         return RowError(failed.id, list(types), seen)

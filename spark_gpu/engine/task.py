@@ -5,12 +5,17 @@ from __future__ import annotations
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
 
 from spark_gpu.device.base import Device
+from spark_gpu.engine.memory import Allowance
+from spark_gpu.engine.meter import Meter, Metrics
+from spark_gpu.engine.task_device import TaskDevice
 
 T = TypeVar("T")
 
@@ -58,6 +63,7 @@ class Broadcasts:
 
     def __init__(self) -> None:
         self._built: dict[int, Memo] = {}
+        self._users: dict[object, set[int]] = {}
 
     def __len__(self) -> int:
         return len(self._built)
@@ -68,6 +74,18 @@ class Broadcasts:
     def release(self, key: int) -> None:
         self._built.pop(key, None)
 
+    def add_user(self, user: object, key: int) -> None:
+        self._users.setdefault(user, set()).add(key)
+
+    def forget_user(self, user: object) -> None:
+        self._users.pop(user, None)
+
+    def release_unused(self) -> None:
+        """When memory is short. A later task builds again what it needs."""
+        used = set().union(*self._users.copy().values())
+        for key in self._built.copy().keys() - used:
+            self.release(key)
+
 
 @dataclass
 class Task:
@@ -77,8 +95,44 @@ class Task:
     stage: Memo = field(default_factory=Memo)
     """Shared by the tasks of one fragment, so that only the first generates its kernels."""
     broadcasts: Broadcasts = field(default_factory=Broadcasts)
-    metrics: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    metrics: Metrics = field(default_factory=lambda: defaultdict(Counter))
     """By operator id, then by name. Every operator has `rows`."""
+    memory: Allowance = field(default_factory=Allowance)
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    """Any thread may set it. The task then raises `Cancelled` at its next allocation or wait."""
+
+    def __post_init__(self) -> None:
+        self.meter = Meter(self.metrics)
+        self.device = self._own_device = TaskDevice(
+            self.device, self.memory, self.meter, partial(_check, self.cancelled)
+        )
+
+    @property
+    def working_bytes(self) -> int:
+        return self.memory.working_bytes
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Waits for a place on the device, and keeps it."""
+        with self.memory.admitted(partial(_check, self.cancelled)):
+            self._own_device.fit_batches()
+            try:
+                yield
+            finally:
+                self.broadcasts.forget_user(self.memory)
+
+    def use_broadcast(self, key: int) -> Memo:
+        self.broadcasts.add_user(self.memory, key)
+        return self.broadcasts.of(key)
+
+
+class Cancelled(Exception):
+    """Spark has killed the task."""
+
+
+def _check(cancelled: threading.Event) -> None:
+    if cancelled.is_set():
+        raise Cancelled
 
 
 class RowError(Exception):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from spark_gpu.plan.expression import Attribute, Expression
@@ -104,10 +104,24 @@ class Aggregate(Operator):
     partial: bool = False
     """Whether a later aggregate merges this one's rows, so that a key may come out twice."""
 
+    def merging(self) -> Aggregate:
+        """The aggregate that merges rows of this one's output, so that no key comes out twice."""
+        columns = tuple(replace(c, id=at, nullable=True) for at, c in enumerate(self.output))
+        start = len(self.keys)
+        keys = tuple(column.reference() for column in columns[:start])
+        calls = []
+        for call in self.calls:
+            buffer = columns[start : start + len(call.buffer)]
+            calls.append(replace(call, merges=buffer, filter=None))
+            start += len(buffer)
+        return Aggregate(
+            output=columns, child=Operator(output=columns), keys=keys, calls=tuple(calls)
+        )
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Join(Operator):
-    """A hash join, or without keys a nested loop. Keeps the order of the side not built."""
+    """A hash join, or without keys a nested loop."""
 
     left: Operator
     right: Operator
@@ -117,6 +131,8 @@ class Join(Operator):
     right_keys: tuple[Expression, ...] = ()
     condition: Expression | None = None
     null_aware: bool = False
+    keeps_order: bool = True
+    """Of the side not built. That costs a sort if the join spills, and else nothing."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -50,6 +50,7 @@ class CuPy:
         self.runtime = SimpleNamespace(
             is_hip=is_hip,
             getDeviceProperties=lambda ordinal: PROPERTIES,
+            memGetInfo=lambda: (1 << 30, 1 << 31),
             driverGetVersion=lambda: 13000,
             memcpyHostToDevice=1,
             memcpyDeviceToHost=2,

@@ -95,7 +95,7 @@ def test_a_wrong_type_is_refused(device):
 
 
 def test_batches_are_split_by_their_strings(device, monkeypatch):
-    monkeypatch.setattr(arrow, "BATCH_STRING_BYTES", 100)
+    monkeypatch.setattr(device, "batch_bytes", 100)
     rows = [(b"x" * size, size) for size in [1] * 20 + [500, 60, 60, 60] + [2] * 20]
     types = [STRING, INTEGER]
     pieces = list(arrow_batches(device, types, device_batch(device, types, rows)))

@@ -1,8 +1,8 @@
 import pytest
 
-from spark_gpu.engine.limit import limit
+from spark_gpu.engine.limit import limited
 from spark_gpu.engine.range import long_range
-from spark_gpu.plan.operators import Limit, Range
+from spark_gpu.plan.operators import Range
 from spark_gpu.plan.types import LONG
 from tests.support.tables import device_batch, device_rows
 from tests.support.tasks import make_task
@@ -15,8 +15,7 @@ from tests.support.tasks import make_task
 def test_limit_pulls_no_more_than_it_needs(device, count, offset, pulled):
     rows = [(at,) for at in range(12)]
     source = iter([device_batch(device, [LONG], rows[at : at + 4]) for at in (0, 4, 8)])
-    op = Limit(output=(), child=None, limit=count, offset=offset)
-    assert device_rows(device, [LONG], *limit(op, source)) == rows[offset:count]
+    assert device_rows(device, [LONG], *limited(source, offset, count)) == rows[offset:count]
     assert len(list(source)) == 3 - pulled
 
 

@@ -135,7 +135,7 @@ def test_round_robin_starts_where_spark_does():
 
 @pytest.mark.parametrize(("kind", "count"), [("single", 1), ("hash", 3)])
 def test_chunks_are_bounded_in_bytes(device, monkeypatch, kind, count):
-    monkeypatch.setattr(partition_module, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(device, "batch_bytes", 1000)
     rows = [(b"x" * size, at % count) for at, size in enumerate([3000, *range(100, 125)])]
     deciding = [INTEGER] if kind == "hash" else []
     partitioning = by_hash(count) if kind == "hash" else Partitioning(kind=kind, count=count)

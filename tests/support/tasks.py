@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from spark_gpu.engine.memory import Allowance
 from spark_gpu.engine.task import Task
+
+new_allowance = Allowance
+"""The option --short-memory replaces it."""
 
 
 @dataclass
@@ -23,4 +27,4 @@ class FakeInputs:
 
 
 def make_task(device, slots=None, partition=0, **fields):
-    return Task(device, FakeInputs(slots or {}, partition), **fields)
+    return Task(device, FakeInputs(slots or {}, partition), **{"memory": new_allowance()} | fields)

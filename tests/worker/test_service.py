@@ -65,7 +65,7 @@ def test_a_small_task_of_a_known_fragment_is_two_calls_and_one_callback(bridge):
     for values in [1, 2], [3, 4, 5]:
         bridge.callbacks.clear()
         assert longs(bridge, start(bridge, ECHO, values, key="known")) == values
-        assert bridge.call("advance") == {"metrics": {"0": {"rows": len(values)}}}
+        assert bridge.call("advance")["metrics"]["0"]["rows"] == len(values)
     assert bridge.callbacks == ["pull"]
 
 
@@ -80,7 +80,7 @@ def test_segments_grow_in_both_directions(bridge):
 
 def test_a_run_that_is_stopped_pulls_no_more_and_reports_its_metrics(bridge):
     start(bridge, ECHO, [1, 2], [3])
-    assert bridge.call("stop") == {"metrics": {"0": {"rows": 2}}}
+    assert bridge.call("stop")["metrics"]["0"]["rows"] == 2
     assert bridge.callbacks.count("pull") == 1
 
 

@@ -112,14 +112,7 @@ class Partitions:
         return edges
 
     def _stop_error(self, failed: Expression, row: int) -> RowError:
-        ids = {use.column_id for use in failed.references()}
-        read = {
-            attribute.id: column.slice(row, 1)
-            for attribute, column in zip(
-                self._window.child.output, self._batch.columns, strict=False
-            )
-            if attribute.id in ids
-        }
+        read = {use.fields["id"]: self.column(use).slice(row, 1) for use in failed.references()}
         values = Batch(1, tuple(read.values()))
         types = [column.type for column in values.columns]
         return RowError(failed.id, list(read), to_arrow(self.device, types, values))

@@ -1,0 +1,86 @@
+"""A worker's limits, and the admission of tasks to its device."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+
+from spark_gpu.device.base import Device
+from spark_gpu.engine.memory.disk import Disk
+from spark_gpu.engine.memory.pool import UNLIMITED, Pool
+
+INTERPRETER_BYTES = 256 << 20
+"""Of the host limit, what Python, its libraries and a compiler take."""
+_LEAST_SHARE = 32 << 20
+_USABLE_ON_A_GPU = 0.8
+_IDLE_SECONDS = 1.0
+
+
+class Budget:
+    def __init__(
+        self, device_bytes: int = UNLIMITED, host_bytes: int = UNLIMITED, disk: Disk | None = None
+    ) -> None:
+        self.device = Pool(device_bytes)
+        self.host = Pool(host_bytes)
+        """Spilled blocks, shared segments, and what the device borrows."""
+        self.borrowed = Pool()
+        """What kernels use beyond the device's limit."""
+        self.disk = disk or Disk()
+        self.free_caches: Callable[[], None] = lambda: None
+        self.last_activity = monotonic()
+        self._admitted: dict[Hashable, Pool] = {}
+        self._fragments: Counter[Hashable] = Counter()
+        self._most_tasks = 2
+        self._changed = threading.Condition()
+
+    @staticmethod
+    def for_device(device: Device, limit: int | None, host_limit: int, disk: Disk) -> Budget:
+        """`limit` is spark.gpu.memory.limit. A device without memory of its own uses the host's."""
+        host_bytes = max(0, host_limit - INTERPRETER_BYTES)
+        own = device.memory_bytes
+        if own is not None:
+            return Budget(min(limit or int(own * _USABLE_ON_A_GPU), own), host_bytes, disk)
+        device_bytes = min(limit or UNLIMITED, host_bytes * 3 // 4)
+        return Budget(device_bytes, host_bytes - device_bytes, disk)
+
+    @property
+    def lasting_bytes(self) -> int:
+        """What belongs to no running task: the tables of broadcasts, and constants."""
+        return self.device.used - sum([usage.used for usage in list(self._admitted.values())])
+
+    @property
+    def places(self) -> int:
+        """How many tasks share the device: as many as have wanted it at once, if it has room."""
+        return max(1, min(self._most_tasks, self.device.limit // _LEAST_SHARE))
+
+    @contextmanager
+    def admission(self, owner: Hashable, check_cancelled: Callable[[], None]) -> Iterator[Pool]:
+        """Waits for a place, and gives the count of the bytes that `owner` uses.
+
+        The fragments of one Spark task feed each other, so they have one owner and one place.
+        """
+        try:
+            with self._changed:
+                self._fragments[owner] += 1
+                self._most_tasks = max(self._most_tasks, len(self._fragments))
+                while not self._may_enter(owner):
+                    check_cancelled()
+                    self._changed.wait(_IDLE_SECONDS / 10)
+                usage = self._admitted.setdefault(owner, Pool())
+                self.last_activity = monotonic()
+            yield usage
+        finally:
+            with self._changed:
+                self._fragments[owner] -= 1
+                if not self._fragments[owner]:
+                    del self._fragments[owner]
+                    self._admitted.pop(owner, None)
+                    self._changed.notify_all()
+
+    def _may_enter(self, owner: Hashable) -> bool:
+        # Tasks that all stand still may be waiting for this one, at a barrier or a cached block.
+        all_idle = monotonic() - self.last_activity > _IDLE_SECONDS
+        return owner in self._admitted or len(self._admitted) < self.places or all_idle

@@ -1,0 +1,53 @@
+"""Credits a task's time and traffic to the plan nodes that are at work."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from time import perf_counter_ns
+from typing import TypeAlias, TypeVar
+
+T = TypeVar("T")
+Metrics: TypeAlias = defaultdict[int, Counter[str]]
+
+
+class Meter:
+    """Fused nodes cannot be timed apart, so each is given the time of their whole pipeline."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._nodes: Sequence[int] = ()
+        self._since = 0
+
+    @contextmanager
+    def running(self, nodes: Sequence[int]) -> Iterator[None]:
+        """Stops the clock of the nodes that were at work, and starts it again afterwards."""
+        before = self._switch(nodes)
+        try:
+            yield
+        finally:
+            self._switch(before)
+
+    def timed(self, nodes: Sequence[int], items: Iterator[T]) -> Iterator[T]:
+        """The same items, with the work of making them credited to `nodes`."""
+        while True:
+            with self.running(nodes):
+                following = list(islice(items, 1))
+            if not following:
+                return
+            # Popped, or this frame would keep the item alive while the next one is made.
+            yield following.pop()
+
+    def add(self, name: str, count: int) -> None:
+        """To the topmost node at work."""
+        if self._nodes:
+            self._metrics[self._nodes[0]][name] += count
+
+    def _switch(self, nodes: Sequence[int]) -> Sequence[int]:
+        before, now = self._nodes, perf_counter_ns()
+        for node in before:
+            self._metrics[node]["time"] += now - self._since
+        self._nodes, self._since = nodes, now
+        return before
