@@ -8,7 +8,7 @@ NEWEST_SPARK := .tools/spark-4.3.0
 SCALAFMT := java -cp '.tools/scalafmt/*' org.scalafmt.cli.Cli --config jvm-bridge/.scalafmt.conf
 CPP = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo test test-sql test-newest bench docs lint format
+.PHONY: demo test test-sql test-doors test-newest bench docs lint format
 .PHONY: test-tpch test-simt test-tpcds test-random test-install
 .DELETE_ON_ERROR:
 
@@ -16,10 +16,14 @@ demo: $(VENV)/demo
 	$(BIN)/spark-gpu demo
 
 test: $(VENV)/test
-	$(PYTEST) tests integration --ignore=integration/sql --ignore=integration/test_install.py
+	$(PYTEST) tests integration --ignore=integration/sql --ignore=integration/doors \
+		--ignore=integration/test_install.py
 
 test-sql: $(VENV)/test
 	$(PYTEST) integration/sql
+
+test-doors: $(VENV)/doors
+	$(PYTEST) integration/doors
 
 test-newest: $(VENV)/test $(NEWEST_SPARK)
 	PYTHONPATH=$(CURDIR)/$(NEWEST_SPARK) $(PYTEST) integration/test_tpch.py
@@ -55,7 +59,7 @@ lint: $(VENV)/test $(VENV)/lint .tools/scalafmt
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
-	$(BIN)/shellcheck .ci/run integration/*.sh
+	$(BIN)/shellcheck .ci/run conf/*.sh integration/*.sh
 	$(SCALAFMT) --test jvm-bridge/src
 	$(BIN)/spark-gpu jar --strict
 
@@ -70,7 +74,7 @@ $(VENV)/package: pyproject.toml
 	$(PIP) --editable .
 	touch $@
 
-$(VENV)/demo $(VENV)/test $(VENV)/lint: $(VENV)/package
+$(VENV)/demo $(VENV)/test $(VENV)/doors $(VENV)/lint: $(VENV)/package
 	$(PIP) --group $(@F)
 	touch $@
 

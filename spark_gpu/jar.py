@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import spark_gpu
@@ -75,6 +76,12 @@ def spark_version(jars: Path) -> tuple[int, int]:
     for jar in jars.glob("spark-core_*.jar"):
         if match := re.match(r"spark-core_[\d.]+-(\d+)\.(\d+)", jar.name):
             return int(match[1]), int(match[2])
+    # A vendor may rename the jars.
+    for jar in filter(zipfile.is_zipfile, jars.glob("*.jar")):
+        with zipfile.ZipFile(jar) as archive, suppress(KeyError):
+            facts = archive.read("spark-version-info.properties")
+            if found := re.search(rb"^version=(\d+)\.(\d+)", facts, re.MULTILINE):
+                return int(found[1]), int(found[2])
     raise BuildError(f"{jars} holds no spark-core jar. Set SPARK_HOME to an installed Spark.")
 
 
