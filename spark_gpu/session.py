@@ -8,27 +8,59 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from spark_gpu.jar import build_jar, spark_jars
+from spark_gpu.notebook.shell import running_shell
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from pyspark.sql import DataFrame, SparkSession
 
 PLUGIN = "sparkgpu.GpuPlugin"
+
+_FLAGS = f'--jars "$(spark-gpu jar)" --conf spark.plugins={PLUGIN}'
+_TOO_LATE = (
+    "Spark is already running without spark-gpu, and loads plugins only when it starts. Call "
+    "spark.stop() first, and then spark_gpu.configure(SparkSession.builder).getOrCreate(); or "
+    f"restart Spark with {_FLAGS}."
+)
 
 
 def configure(builder: SparkSession.Builder) -> SparkSession.Builder:
     """Adds the plugin and its jar to a builder, beside any that are set already, and returns it."""
-    return with_plugin(builder, build_jar())
+    remote = builder._options.get("spark.remote") or os.environ.get("SPARK_REMOTE", "")
+    if remote.startswith("sc://"):
+        raise RuntimeError(
+            f"A Spark Connect client needs no configure(). Start its server with {_FLAGS}."
+        )
+    if shell := running_shell():
+        shell.extension_manager.load_extension("spark_gpu")
+    return builder if _is_running() else with_plugin(builder, build_jar())
+
+
+def require_plugin(user: DataFrame | SparkSession) -> None:
+    """Raises unless the plugin is loaded, in a JVM that this process can look into."""
+    if type(user).__module__.startswith("pyspark.sql.connect."):
+        raise RuntimeError(
+            "This needs the driver's JVM, which Spark Connect hides. Once a query has run, "
+            "the server's SQL tab shows its Gpu* nodes."
+        )
+    if not _is_running():
+        raise RuntimeError("Spark has been stopped.")
+
+
+def _is_running() -> bool:
+    """Raises if Spark runs, but without the plugin."""
+    from pyspark import SparkContext
+
+    running = SparkContext._active_spark_context
+    if running is not None and PLUGIN not in _items(running.getConf().get("spark.plugins", "")):
+        raise RuntimeError(_TOO_LATE)
+    return running is not None
 
 
 def with_plugin(builder: SparkSession.Builder, jar: Path) -> SparkSession.Builder:
     from pyspark import SparkConf, SparkContext
 
-    running = SparkContext._active_spark_context
-    if running is not None and PLUGIN not in _items(running.getConf().get("spark.plugins", "")):
-        raise RuntimeError(
-            "Spark is already running without spark-gpu, and loads plugins only when it starts. "
-            "Call spark.stop() first, or restart with --conf spark.plugins=" + PLUGIN + "."
-        )
+    if _is_running():
+        return builder
 
     # Under spark-submit, or after an earlier session, the JVM has fixed its class path already.
     if SparkContext._jvm is not None or "PYSPARK_GATEWAY_PORT" in os.environ:

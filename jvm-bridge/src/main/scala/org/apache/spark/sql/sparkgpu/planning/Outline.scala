@@ -20,6 +20,7 @@ final case class Outline(title: String, lines: Seq[Outline.Line]) {
 object Outline {
   private val MaxFields = 25
   private val Width = 100
+  private val Ids = """, \[(plan_)?id=#?\d+\]|#\d+L?"""
 
   /** `branch` draws the tree. A node that only hands rows on has neither a device nor a reason. */
   final case class Line(branch: String, name: String, detail: String, place: String, why: String) {
@@ -79,7 +80,7 @@ object Outline {
   private def line(node: SparkPlan, branch: String): Line = {
     val name = node.nodeName.trim
     val described = node.simpleString(MaxFields).stripPrefix("!").stripPrefix(name)
-    val detail = described.replaceAll("#\\d+L?|, \\[plan_id=\\d+\\]", "").replaceAll("\\s+", " ")
+    val detail = described.replaceAll(Ids, "").replaceAll("\\s+", " ")
     val place = if (node.isInstanceOf[GpuPlan]) "device" else "Spark"
     Line(branch, name, detail.trim, place, Fallback.reason(node).mkString)
   }

@@ -1,0 +1,1 @@
+"""Looking at queries by hand. It needs only the standard library, beside the user's own PySpark."""
