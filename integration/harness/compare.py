@@ -125,11 +125,15 @@ def _gpu_nodes(plan):
 
 def _failure(error):
     if isinstance(error, PySparkException):
-        return Failure(type(error).__name__, error.getCondition(), str(error))
+        return Failure(type(error).__name__, _condition(error), str(error))
     cause = error.java_exception
     # This wrapper names task and stage numbers, which differ between the two runs.
     while (cause.getMessage() or "").startswith("Job aborted") and cause.getCause():
         cause = cause.getCause()
-    has_condition = "getCondition" in dir(cause)
-    condition = cause.getCondition() if has_condition else None
-    return Failure(cause.getClass().getName(), condition, cause.getMessage())
+    return Failure(cause.getClass().getName(), _condition(cause), cause.getMessage())
+
+
+def _condition(error):
+    """Spark 3.5 calls it an error class."""
+    getters = [name for name in ("getCondition", "getErrorClass") if name in dir(error)]
+    return getattr(error, getters[0])() if getters else None

@@ -2,13 +2,13 @@ package org.apache.spark.sql.sparkgpu.exchange
 
 import org.apache.spark.{Partition, PartitionIdPassthrough, ShuffleDependency, TaskContext}
 import org.apache.spark.rdd.{DeterministicLevel, RDD}
-import org.apache.spark.shuffle.checksum.RowBasedChecksum
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.catalyst.expressions.{UnsafeRow, UnsafeRowChecksum}
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow
 import org.apache.spark.sql.execution.UnsafeRowSerializer
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeExec
 import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.sparkgpu.fragment.Fragments
+import org.apache.spark.sql.sparkgpu.shims.CheckedShuffle
 
 /**
  * Carries each packed block through Spark's shuffle as the bytes of one row without fields.
@@ -23,24 +23,12 @@ private[exchange] object BlockShuffle {
       check: RetryCheck,
       metrics: Map[String, SQLMetric],
       writeMetrics: Map[String, SQLMetric]): ShuffleDependency[Int, InternalRow, InternalRow] = {
-    val checksums: Array[RowBasedChecksum] = check match {
-      case RetryCheck.Unchecked => Array.empty
-      case RetryCheck.SameRowCounts => Array.fill(partitions)(new RowCountChecksum)
-      case RetryCheck.SameBytes => UnsafeRowChecksum.createUnsafeRowChecksums(partitions)
-    }
-    // Spark compares no checksums of pushed blocks, so it must assume that they differ.
-    val indeterminate = check == RetryCheck.SameBytes &&
-      blocks.sparkContext.conf.getBoolean("spark.shuffle.push.enabled", defaultValue = false)
-    new ShuffleDependency[Int, InternalRow, InternalRow](
-      new RecordRDD(blocks, metrics("numOutputRows"), indeterminate),
+    val shuffle = new CheckedShuffle(check, blocks.sparkContext.conf)
+    shuffle.dependency(
+      new RecordRDD(blocks, metrics("numOutputRows"), shuffle.isIndeterminate),
       new PartitionIdPassthrough(partitions),
       new UnsafeRowSerializer(0, metrics("dataSize")),
-      None,
-      None,
-      false,
-      ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics),
-      checksums,
-      checksums.nonEmpty && !indeterminate
+      ShuffleExchangeExec.createShuffleWriteProcessor(writeMetrics)
     )
   }
 
@@ -66,17 +54,5 @@ private[exchange] object BlockShuffle {
 
     override protected def getOutputDeterministicLevel: DeterministicLevel.Value =
       if (indeterminate) DeterministicLevel.INDETERMINATE else super.getOutputDeterministicLevel
-  }
-
-  /** Depends neither on the order of rows nor on how they are cut into blocks. */
-  private final class RowCountChecksum extends RowBasedChecksum {
-    private var rows = 0L
-
-    override def update(key: Any, value: Any): Unit = rows += calculateRowChecksum(key, value)
-
-    override def getValue: Long = rows
-
-    override protected def calculateRowChecksum(key: Any, value: Any): Long =
-      Fragments.rowCount(value.asInstanceOf[UnsafeRow].getBytes)
   }
 }

@@ -47,7 +47,8 @@ case class GpuShuffleExchangeExec(
 
   override def numPartitions: Int = dependency.partitioner.numPartitions
 
-  override def shuffleId: Int = dependency.shuffleId
+  // Overrides nothing in Spark 3.5.
+  def shuffleId: Int = dependency.shuffleId
 
   override def runtimeStatistics: Statistics =
     Statistics(metrics("dataSize").value, Some(BigInt(metrics("numOutputRows").value)))

@@ -1,5 +1,6 @@
 package org.apache.spark.sql.sparkgpu.exchange
 
+import org.apache.spark.internal.config.ConfigEntry
 import org.apache.spark.rdd.{DeterministicLevel, RDD}
 import org.apache.spark.sql.catalyst.expressions.{AttributeSet, Expression, NamedExpression}
 import org.apache.spark.sql.catalyst.expressions.aggregate._
@@ -8,6 +9,7 @@ import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.adaptive.QueryStageExec
 import org.apache.spark.sql.execution.aggregate.BaseAggregateExec
 import org.apache.spark.sql.execution.exchange.ReusedExchangeExec
+import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sparkgpu.operators._
 import org.apache.spark.sql.types.{DoubleType, FloatType}
 
@@ -19,9 +21,9 @@ import org.apache.spark.sql.types.{DoubleType, FloatType}
  * them. Row order, the last bits of a float sum and how a partial aggregate splits its groups can
  * all vary on a GPU, but matter only when they choose a row's partition.
  */
-private[exchange] sealed trait RetryCheck
+private[sparkgpu] sealed trait RetryCheck
 
-private[exchange] object RetryCheck {
+private[sparkgpu] object RetryCheck {
   case object Unchecked extends RetryCheck
 
   /** For sources that may change unseen, where the session has Spark guard against them. */
@@ -35,9 +37,13 @@ private[exchange] object RetryCheck {
     case _ if shuffle.outputPartitioning.numPartitions == 1 => Unchecked
     case _ if rowsMayMove(shuffle, blocks.outputDeterministicLevel) => SameBytes
     case aggregate: GpuHashAggregateExec if aggregate.partial => Unchecked
-    case _ if shuffle.conf.getConfString(GuardSetting).toBoolean => SameRowCounts
+    case _ if guardsSources(shuffle.conf) => SameRowCounts
     case _ => Unchecked
   }
+
+  /** Spark has had the setting since 4.1. */
+  private def guardsSources(conf: SQLConf): Boolean =
+    ConfigEntry.findEntry(GuardSetting) != null && conf.getConfString(GuardSetting).trim.toBoolean
 
   private def rowsMayMove(shuffle: GpuShuffleExchangeExec, level: DeterministicLevel.Value) =
     level == DeterministicLevel.INDETERMINATE || (shuffle.outputPartitioning match {

@@ -8,6 +8,7 @@ import scala.collection.mutable
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.execution.{ScalarSubquery => SubqueryResult}
 import org.apache.spark.sql.sparkgpu.runtime.NestedWriter
+import org.apache.spark.sql.sparkgpu.shims.Renamed
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.types.{CalendarInterval, UTF8String}
 import org.json4s._
@@ -114,8 +115,8 @@ object ExpressionWriter {
 
   private def className(expression: Expression): String = {
     val name = expression.getClass.getName
-    if (name.startsWith(CatalystPackage)) expression.getClass.getSimpleName.stripSuffix("$")
-    else name
+    def simple = expression.getClass.getSimpleName.stripSuffix("$")
+    if (name.startsWith(CatalystPackage)) Renamed.classes.getOrElse(simple, simple) else name
   }
 
   private def sqlName(expression: Expression): String = expression match {
@@ -158,7 +159,7 @@ object ExpressionWriter {
     case Some(inner) => value(inner)
     case items: scala.collection.Seq[_] => JArray(items.map(value).toList)
     case flag: Boolean => JBool(flag)
-    case number: Double if number.isFinite => JDouble(number)
+    case number: Double if java.lang.Double.isFinite(number) => JDouble(number)
     case WholeNumber(number) => JInt(number)
     case _: String | _: Char | _: Enumeration#Value => JString(argument.toString)
     case text: UTF8String => literal(text, StringType)

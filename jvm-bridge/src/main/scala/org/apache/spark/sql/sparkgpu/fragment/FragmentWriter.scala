@@ -4,7 +4,6 @@ import java.util.UUID
 
 import scala.collection.mutable
 
-import org.apache.spark.internal.config.ConfigEntry
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.metric.SQLMetric
@@ -106,17 +105,10 @@ object FragmentWriter {
 
   /** Makes writers for `Planner.check`, which is asked before subqueries have their results. */
   def forPlanning(conf: SQLConf): () => FragmentWriter = {
-    val settings = changedSettings(conf)
+    val settings = Settings.of(conf)
     () => new FragmentWriter(settings, planning = true)
   }
 
   def forRunning(conf: SQLConf): FragmentWriter =
-    new FragmentWriter(changedSettings(conf), planning = false)
-
-  private def changedSettings(conf: SQLConf): JObject = JObject(for {
-    (key, value) <- conf.getAllConfs.toList.sorted
-    if key.startsWith("spark.sql.") && !SQLConf.isStaticConfigKey(key)
-    entry <- Option(ConfigEntry.findEntry(key))
-    if !value.trim.equalsIgnoreCase(entry.defaultValueString)
-  } yield key -> JString(value))
+    new FragmentWriter(Settings.of(conf), planning = false)
 }

@@ -39,9 +39,8 @@ case class GpuWindowExec(
 
   private def calls: Either[String, Seq[(WindowExpression, WindowCall)]] = {
     val windows = windowExpression.flatMap(_.collect { case each: WindowExpression => each })
-    val (reasons, found) =
-      windows.distinct.partitionMap(each => WindowCall.of(each, orderSpec, conf).map(each -> _))
-    reasons.headOption.toLeft(found)
+    val tried = windows.distinct.map(each => WindowCall.of(each, orderSpec, conf).map(each -> _))
+    tried.collectFirst { case Left(reason) => reason }.toLeft(tried.flatMap(_.toOption))
   }
 
   override def operator(writer: FragmentWriter): JValue = {

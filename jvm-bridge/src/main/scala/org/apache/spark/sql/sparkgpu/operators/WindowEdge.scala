@@ -6,6 +6,7 @@ import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.trees.{CurrentOrigin, Origin}
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sparkgpu.fragment.FragmentWriter
+import org.apache.spark.sql.sparkgpu.shims.Renamed
 import org.apache.spark.sql.types._
 import org.json4s.{JInt, JObject, JString, JValue}
 
@@ -54,7 +55,7 @@ private[operators] object WindowEdge {
       case (DateType, DayTimeIntervalType(DayTimeIntervalType.DAY, DayTimeIntervalType.DAY)) =>
         folded(ExtractANSIIntervalDays(offset)).map(DateAdd(key, _))
       case (TimestampType | TimestampNTZType, _: DayTimeIntervalType) =>
-        Some(TimestampAddInterval(key, offset, Some(zone)))
+        Some(Renamed.timestampAddInterval(key, offset, zone))
       case (TimestampType | TimestampNTZType, _: YearMonthIntervalType) =>
         Some(TimestampAddYMInterval(key, offset, Some(zone)))
       // Spark's sum is exact, and ours needs one more digit to be.
