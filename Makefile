@@ -8,8 +8,8 @@ NEWEST_SPARK := .tools/spark-4.3.0
 SCALAFMT := java -cp '.tools/scalafmt/*' org.scalafmt.cli.Cli --config jvm-bridge/.scalafmt.conf
 CPP = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo test test-sql test-doors test-newest bench docs lint format
-.PHONY: test-tpch test-simt test-tpcds test-random test-install
+.PHONY: demo test test-sql test-doors test-faults test-newest bench docs lint format
+.PHONY: test-tpch test-simt test-tpcds test-random test-soak test-install
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo
@@ -17,13 +17,17 @@ demo: $(VENV)/demo
 
 test: $(VENV)/test
 	$(PYTEST) tests integration --ignore=integration/sql --ignore=integration/doors \
-		--ignore=integration/test_install.py
+		--ignore=integration/faults --ignore=integration/test_install.py
 
 test-sql: $(VENV)/test
 	$(PYTEST) integration/sql
 
 test-doors: $(VENV)/doors
 	$(PYTEST) integration/doors
+
+# One process, since its tests share a JVM that they start themselves.
+test-faults: $(VENV)/test
+	$(BIN)/pytest --quiet integration/faults
 
 test-newest: $(VENV)/test $(NEWEST_SPARK)
 	PYTHONPATH=$(CURDIR)/$(NEWEST_SPARK) $(PYTEST) integration/test_tpch.py
@@ -43,6 +47,10 @@ test-tpcds: $(VENV)/test
 
 test-random: $(VENV)/test
 	SPARK_GPU_SEEDS=0:10000 $(BIN)/pytest --quiet integration/sql/test_random_queries.py
+
+test-soak: $(VENV)/test
+	SPARK_GPU_SOAK_QUERIES=1000 SPARK_GPU_CLUSTER_QUERIES=all \
+		$(BIN)/pytest --quiet -s integration/faults/test_leaks.py integration/faults/test_cluster.py
 
 test-install: $(VENV)/test
 	$(BIN)/pytest --quiet integration/test_install.py

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from pyspark.sql import functions
 
-from integration.harness import plan_nodes, run_query, settings
-from integration.harness.processes import is_running, jvm_pid, wait_until, workers_of
+from integration.harness import plan_nodes, settings
+from integration.harness.processes import jvm_pid, wait_until, workers_of
 
 ALLOW = {"spark.gpu.fallback": "allow"}
 
@@ -103,21 +103,6 @@ def test_concurrent_queries_keep_their_batches_apart(spark):
     with settings(spark, {"spark.gpu.fallback": "fail"}), ThreadPoolExecutor(4) as threads:
         totals = list(threads.map(total, range(2, 10)))
     assert totals == [step * sum(range(40_000)) for step in range(2, 10)]
-
-
-def test_a_worker_that_dies_in_a_task_fails_it_and_is_replaced(spark, same_as_spark):
-    worker = worker_pid(spark)
-
-    def kill_worker(_):
-        os.kill(worker, signal.SIGKILL)
-        return [(1,)]
-
-    rows = spark.sparkContext.parallelize([0], 1).mapPartitions(kill_worker)
-    outcome = run_query(spark, lambda spark: spark.createDataFrame(rows, "x int").where("x > 0"))
-    assert "The spark-gpu worker exited with code 137" in outcome.error.message
-
-    same_as_spark("select id + 1 from range(3)", error=False)
-    assert not is_running(worker)
 
 
 def test_a_worker_that_dies_between_queries_is_replaced(spark, same_as_spark):

@@ -13,6 +13,7 @@ from functools import wraps
 from itertools import pairwise, product
 from pathlib import Path
 from typing import Any, ParamSpec
+from weakref import WeakValueDictionary
 
 from spark_gpu.codegen.support import reason_against
 from spark_gpu.device import Device, DeviceError
@@ -64,6 +65,7 @@ class Service:
         self._stages = Stages()
         self._broadcasts: defaultdict[Device, Broadcasts] = defaultdict(Broadcasts)
         self._connection = _Connection()
+        self._cancellations: WeakValueDictionary[int, threading.Event] = WeakValueDictionary()
 
     @_remote
     def reserve(self, index: int, size: int) -> Reply:
@@ -83,8 +85,8 @@ class Service:
         partition: int,
         parameters: str,
         capture_dir: str,
-        task_id: int = 0,
-        avoid_gpu: bool = False,
+        task_id: int,
+        avoid_gpu: bool,
     ) -> Reply:
         """Runs as far as the first result."""
         if self._devices is None:
@@ -92,7 +94,9 @@ class Service:
         channel, device = self._channel(), self._devices.choose(avoid_gpu)
         stage = self._stages.get(f"{key} on {device.name}", channel.fragment_json)
         inputs = TaskInputs(channel, partition, json.loads(parameters))
-        task = Task(device, inputs, stage.fragment.settings, stage.memo, self._broadcasts[device])
+        cancelled = self._cancellations.setdefault(task_id, threading.Event())
+        settings, broadcasts = stage.fragment.settings, self._broadcasts[device]
+        task = Task(device, inputs, settings, stage.memo, broadcasts, cancelled=cancelled)
         if capture_dir:
             results = record(capture_dir, stage.text, stage.fragment, task)
         else:
@@ -109,6 +113,13 @@ class Service:
     @_remote
     def stop(self) -> Reply:
         return self._stop()
+
+    @_remote
+    def cancel(self, task_id: int) -> Reply:
+        """Stops all fragments of a task. The bridge repeats this until they have stopped."""
+        if cancelled := self._cancellations.get(task_id):
+            cancelled.set()
+        return {}
 
     @_remote
     def release(self, keys: str) -> Reply:

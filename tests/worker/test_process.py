@@ -48,7 +48,7 @@ def test_the_worker_listens_on_loopback_and_hides_its_token(planning_worker):
 def test_a_worker_that_only_plans_has_no_device(planning_worker):
     assert "device" not in planning_worker.greeting
     with closing(Bridge(planning_worker)) as bridge:
-        assert "no device" in bridge.call("start", "key", 0, "[]", "")["error"]
+        assert "no device" in bridge.call("start", "key", 0, "[]", "", 0, False)["error"]
 
 
 def test_the_worker_exits_when_its_input_ends(tmp_path):

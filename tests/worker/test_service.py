@@ -39,7 +39,7 @@ def start(bridge, fragment, *batches, key=None):
         return {"rows": len(values), "types": ["long"], "columns": columns, "last": not remaining}
 
     bridge.fragment, bridge.pull = fragment, pull
-    return bridge.call("start", key or str(uuid4()), 0, "[null]", "")
+    return bridge.call("start", key or str(uuid4()), 0, "[null]", "", 0, False)
 
 
 def longs(bridge, layout):

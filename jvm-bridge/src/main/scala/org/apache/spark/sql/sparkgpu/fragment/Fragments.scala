@@ -72,7 +72,8 @@ object Fragments {
       block
     })
 
-  private def run[T: ClassTag](plan: SparkPlan)(start: (FragmentSpec, Seq[Feed]) => Iterator[T])(
+  private def run[T: ClassTag](plan: SparkPlan)(
+      start: (FragmentSpec, () => Seq[Feed]) => Iterator[T])(
       describe: FragmentWriter => FragmentSpec): RDD[T] = {
     // Feeds come first: making them waits for the subqueries and broadcasts that the JSON names.
     val feeds = Feeds.of(plan)
@@ -85,14 +86,14 @@ object Fragments {
 private final class FragmentRDD[T: ClassTag](
     feeds: RDD[Seq[Feed]],
     spec: FragmentSpec,
-    start: (FragmentSpec, Seq[Feed]) => Iterator[T],
+    start: (FragmentSpec, () => Seq[Feed]) => Iterator[T],
     reordersRows: Boolean)
     extends RDD[T](feeds) {
 
   override protected def getPartitions: Array[Partition] = firstParent[Seq[Feed]].partitions
 
   override def compute(split: Partition, context: TaskContext): Iterator[T] =
-    firstParent[Seq[Feed]].iterator(split, context).flatMap(start(spec, _))
+    start(spec, () => firstParent[Seq[Feed]].iterator(split, context).next())
 
   override protected def getOutputDeterministicLevel: DeterministicLevel.Value =
     super.getOutputDeterministicLevel match {
@@ -112,6 +113,6 @@ final class UnpackedRDD(@transient val blocks: RDD[Array[Byte]], spec: FragmentS
 
   override def compute(split: Partition, context: TaskContext): Iterator[ColumnarBatch] = {
     val feed = Feed.Blocks(() => firstParent[Array[Byte]].iterator(split, context))
-    FragmentRun.batches(spec, Seq(feed))
+    FragmentRun.batches(spec, () => Seq(feed))
   }
 }

@@ -54,7 +54,9 @@ private[runtime] final class Channel(worker: WorkerProcess) {
       Protocol.getReturnValue(connection.sendCommand(command), gateway).toString
     })
     if (answer.has("error")) {
-      val own = new SparkException(s"The spark-gpu worker failed: ${answer.get("error").asText}")
+      val message = s"The spark-gpu worker failed: ${answer.get("error").asText}"
+      val gpuFailed = answer.path("gpu_failed").asBoolean
+      val own = if (gpuFailed) new GpuFailed(message) else new SparkException(message)
       throw callbackFailure.getOrElse(own)
     }
     answer
@@ -76,7 +78,7 @@ private[runtime] final class Channel(worker: WorkerProcess) {
       result
     } catch {
       case NonFatal(cause) =>
-        throw new SparkException(s"The spark-gpu worker ${worker.fate}", cause)
+        throw new WorkerLost(worker.number, s"The spark-gpu worker ${worker.fate}", cause)
     } finally
       if (!finished) {
         broken = true

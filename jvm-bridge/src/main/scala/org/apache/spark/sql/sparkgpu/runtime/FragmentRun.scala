@@ -8,36 +8,28 @@ import org.apache.spark.internal.Logging
 import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.sql.sparkgpu.GpuSettings
 import org.apache.spark.sql.vectorized.ColumnarBatch
-import org.apache.spark.util.NextIterator
 
-/** Runs a fragment in a task. `feeds(i)` belongs to slot i. Nothing starts before `hasNext`. */
+/**
+ * Runs a fragment in a task. `openFeeds()(i)` belongs to slot i, and is asked for anew after a
+ * fault. Nothing starts in the worker before `hasNext`.
+ */
 object FragmentRun {
 
   /** For format `arrow`. A batch lasts until the iterator is next used. */
-  def batches(spec: FragmentSpec, feeds: Seq[Feed]): Iterator[ColumnarBatch] = {
+  def batches(spec: FragmentSpec, openFeeds: () => Seq[Feed]): Iterator[ColumnarBatch] = {
     val types = spec.schema.map(_.dataType)
-    new FragmentRun(spec, feeds, (segment, result) => SharedVector.batch(segment, result, types))
+    new Recovery(spec, openFeeds).map(result =>
+      SharedVector.batch(result.segment, result.layout, types))
   }
 
   /** For format `packed`: each block that has rows, with its partition. */
-  def blocks(spec: FragmentSpec, feeds: Seq[Feed]): Iterator[(Int, Array[Byte])] =
-    new FragmentRun(spec, feeds, (segment, _) => blocksOfChunk(segment)).flatten
-
-  private def blocksOfChunk(chunk: Segment): Iterator[(Int, Array[Byte])] = {
-    def start(block: Int) = chunk.readLong(8L * (block + 1))
-    def size(block: Int) = Math.toIntExact(start(block + 1) - start(block))
-    val blocks = Iterator.range(0, Math.toIntExact(chunk.readLong(0))).filter(size(_) > 0)
-    blocks.map(block => (block, chunk.read(start(block), size(block))))
-  }
+  def blocks(spec: FragmentSpec, openFeeds: () => Seq[Feed]): Iterator[(Int, Array[Byte])] =
+    new Recovery(spec, openFeeds).flatMap(_.blocks)
 }
 
-/** Holds a channel from the first result asked for until the last, or the end of the task. */
-private final class FragmentRun[T](
-    spec: FragmentSpec,
-    feeds: Seq[Feed],
-    decode: (Segment, JsonNode) => T
-) extends NextIterator[T]
-    with Channel.Source
+/** Holds a channel from the first result asked for until it is closed, or its task ends. */
+private final class FragmentRun(spec: FragmentSpec, feeds: Seq[Feed])
+    extends Channel.Source
     with Logging {
 
   private val task = TaskContext.get()
@@ -45,10 +37,11 @@ private final class FragmentRun[T](
   private val fillers = new Array[Filler](feeds.size)
   private var channel: Channel = _
   private var runningInWorker = false
+  private var closed = false
 
   // Now rather than at the first result: listeners run last first, and a consumer's must come
   // before this one, which takes its batch away.
-  task.addTaskCompletionListener[Unit](_ => closeIfNeeded())
+  task.addTaskCompletionListener[Unit](_ => close())
 
   override def fragment: Array[Byte] = spec.jsonBytes
 
@@ -65,24 +58,26 @@ private final class FragmentRun[T](
     fillers(slot) = Filler(feed, channel.input(slot), worker.batchRows)
   }
 
-  override protected def getNext(): T = synchronized {
+  def nextResult(): Option[Result] = synchronized {
     task.killTaskIfInterrupted()
-    if (finished) throw new IllegalStateException("The task of this fragment has ended.")
-    val result = if (channel == null) start() else channel.call("advance")
+    if (closed) throw new IllegalStateException("The task of this fragment has ended.")
+    val result =
+      try if (channel == null) start() else channel.call("advance")
+      finally task.killTaskIfInterrupted()
     if (result.has("row_error")) {
       RowErrors.raise(spec, channel.main, result.get("row_error"), task.partitionId())
     }
     if (result.has("metrics")) {
       runningInWorker = false
-      finished = true
       record(result.get("metrics"))
-      null.asInstanceOf[T]
-    } else decode(channel.main, result)
+      None
+    } else Some(new Result(channel.main, result))
   }
 
-  override protected def close(): Unit = synchronized {
-    finished = true
-    if (channel != null) {
+  def close(): Unit = synchronized {
+    val holdsChannel = channel != null && !closed
+    closed = true
+    if (holdsChannel) {
       try if (runningInWorker && channel.isUsable) record(channel.call("stop").get("metrics"))
       catch { case NonFatal(failure) => logWarning("A fragment did not stop cleanly.", failure) }
       finally {
@@ -93,7 +88,7 @@ private final class FragmentRun[T](
   }
 
   private def start(): JsonNode = {
-    channel = worker.borrow()
+    channel = worker.borrowFor(task)
     channel.serve(this)
     val execution = Option(task.getLocalProperty(SQLExecution.EXECUTION_ID_KEY)).map(_.toLong)
     worker.broadcasts.acquire(spec.broadcasts, execution)
@@ -109,7 +104,9 @@ private final class FragmentRun[T](
     val captureDir = Option(task.getLocalProperty(GpuSettings.CaptureDir.key))
       .orElse(SparkEnv.get.conf.getOption(GpuSettings.CaptureDir.key))
       .getOrElse("")
-    channel.call("start", spec.key, task.partitionId(), parameters, captureDir)
+    val avoidGpu = worker.suspects.avoidsGpu(spec.key)
+    val id = task.taskAttemptId()
+    channel.call("start", spec.key, task.partitionId(), parameters, captureDir, id, avoidGpu)
   }
 
   private def record(counts: JsonNode): Unit = for {

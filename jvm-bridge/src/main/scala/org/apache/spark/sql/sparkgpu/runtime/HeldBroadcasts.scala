@@ -31,13 +31,13 @@ private[runtime] final class HeldBroadcasts(release: Seq[Long] => Unit) {
   def sweep(stillRunning: Set[Long] => Set[Long]): Unit = {
     val known = synchronized(uses.values.flatMap(_.executions).toSet)
     val ended = if (known.isEmpty) known else known -- stillRunning(known)
-    val unused = synchronized {
+    synchronized {
       uses.values.foreach(_.executions --= ended)
-      val keys = uses.collect { case (key, use) if isUnused(use) => key }.toList
-      uses --= keys
-      keys
+      val unused = uses.collect { case (key, use) if isUnused(use) => key }.toList
+      uses --= unused
+      // Under the lock: memory must not be freed under a task that has just queued work on it.
+      if (unused.nonEmpty) release(unused)
     }
-    if (unused.nonEmpty) release(unused)
   }
 
   // The grace period carries a job without an execution from one task to its next.

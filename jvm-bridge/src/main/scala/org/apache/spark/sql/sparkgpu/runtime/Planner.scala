@@ -10,12 +10,17 @@ object Planner extends Logging {
 
   /** For each fragment, the reason why it must stay on Spark, if there is one. */
   def check(fragmentsJson: Seq[String]): Seq[Option[String]] =
-    try if (fragmentsJson.isEmpty) Nil else ask(fragmentsJson)
+    try if (fragmentsJson.isEmpty) Nil else askTwice(fragmentsJson)
     catch {
       case failure: SparkException =>
         logWarning("This query stays on Spark.", failure)
         fragmentsJson.map(_ => Some(failure.getMessage))
     }
+
+  /** The second time, the worker is a new one. */
+  private def askTwice(fragmentsJson: Seq[String]): Seq[Option[String]] =
+    try ask(fragmentsJson)
+    catch { case _: WorkerLost => ask(fragmentsJson) }
 
   private def ask(fragmentsJson: Seq[String]): Seq[Option[String]] = Worker.get.withChannel {
     channel =>

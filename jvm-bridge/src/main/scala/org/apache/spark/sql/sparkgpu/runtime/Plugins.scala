@@ -1,9 +1,10 @@
 package org.apache.spark.sql.sparkgpu.runtime
 
 import java.util.{Collections, Map => JavaMap}
-import java.util.concurrent.TimeUnit.SECONDS
+import java.util.concurrent.ExecutorService
+import java.util.concurrent.TimeUnit.MILLISECONDS
 
-import org.apache.spark.{SparkConf, SparkContext}
+import org.apache.spark.SparkContext
 import org.apache.spark.api.plugin.{DriverPlugin, ExecutorPlugin, PluginContext}
 import org.apache.spark.internal.Logging
 import org.apache.spark.sql.execution.SQLExecution
@@ -25,7 +26,7 @@ final class GpuDriverPlugin extends DriverPlugin with Logging {
     spark.conf.set(SPARK_SESSION_EXTENSIONS, (extensions :+ ours).distinct)
 
     // In local mode the driver is the executor too.
-    host = Some(new WorkerHost(spark.conf, withDevice = spark.isLocal, stillRunning))
+    host = Some(new WorkerHost(context, withDevice = spark.isLocal, stillRunning))
     Collections.emptyMap()
   }
 
@@ -51,7 +52,7 @@ final class GpuExecutorPlugin extends ExecutorPlugin {
     if (context.executorID != SparkContext.DRIVER_IDENTIFIER) {
       def ask(executions: Set[Long]) =
         context.ask(executions.toArray).asInstanceOf[Array[Long]].toSet
-      host = Some(new WorkerHost(context.conf, withDevice = true, ask))
+      host = Some(new WorkerHost(context, withDevice = true, ask))
       host.foreach(_.awaitReady())
     }
 
@@ -60,21 +61,39 @@ final class GpuExecutorPlugin extends ExecutorPlugin {
 
 /** Makes a worker this JVM's own, and tidies up after its queries. */
 private final class WorkerHost(
-    conf: SparkConf,
+    context: PluginContext,
     withDevice: Boolean,
     stillRunning: Set[Long] => Set[Long]
-) {
-  private val worker = new Worker(conf, withDevice)
-  private val timer = ThreadUtils.newDaemonSingleThreadScheduledExecutor("spark-gpu-tidy")
+) extends Logging {
+  private val worker = new Worker(context.conf, withDevice, assignedGpu)
   Worker.current = Some(worker)
-  timer.scheduleWithFixedDelay(() => Utils.tryLogNonFatalError(tidy()), 1, 1, SECONDS)
+  // A thread each, since tidying may wait for the driver.
+  private val timers =
+    Seq(every(1000, "tidy")(tidy()), every(100, "cancel")(worker.cancelKilledTasks()))
 
   def awaitReady(): Unit = worker.awaitReady()
 
   def stop(): Unit = {
-    timer.shutdown()
+    timers.foreach(_.shutdown())
     Worker.current = None
     worker.stop()
+  }
+
+  private def assignedGpu: Option[String] = {
+    val addresses = Option(context.resources.get("gpu")).toList.flatMap(_.addresses)
+    if (withDevice && addresses.size > 1) {
+      logWarning(
+        s"spark-gpu uses only the first of GPUs ${addresses.mkString(", ")}. To use all, set " +
+          "spark.executor.resource.gpu.amount=1 and run an executor for each.")
+    }
+    addresses.headOption
+  }
+
+  private def every(milliseconds: Long, name: String)(chore: => Unit): ExecutorService = {
+    val timer = ThreadUtils.newDaemonSingleThreadScheduledExecutor(s"spark-gpu-$name")
+    val guarded: Runnable = () => Utils.tryLogNonFatalError(chore)
+    timer.scheduleWithFixedDelay(guarded, milliseconds, milliseconds, MILLISECONDS)
+    timer
   }
 
   private def tidy(): Unit = {

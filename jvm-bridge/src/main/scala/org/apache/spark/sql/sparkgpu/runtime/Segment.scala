@@ -1,6 +1,6 @@
 package org.apache.spark.sql.sparkgpu.runtime
 
-import java.nio.{Buffer, MappedByteBuffer}
+import java.nio.{Buffer, ByteBuffer, MappedByteBuffer}
 import java.nio.channels.FileChannel
 import java.nio.file.{Paths, StandardOpenOption}
 
@@ -32,6 +32,13 @@ private[runtime] final class Segment(grow: Long => Unit) {
   }
 
   def read(offset: Long, size: Int): Array[Byte] = Segment.bytesAt(addressOf(offset, size), size)
+
+  /** Valid until the segment next grows. */
+  def view(offset: Long, size: Long): ByteBuffer = {
+    val bytes = mapping.duplicate()
+    bytes.limit(Math.toIntExact(offset + size)).position(Math.toIntExact(offset))
+    bytes
+  }
 
   def readLong(offset: Long): Long = Platform.getLong(null, addressOf(offset, 8))
 

@@ -6,6 +6,7 @@ import java.security.SecureRandom
 import java.util.Base64
 import java.util.concurrent.{CompletableFuture, TimeoutException}
 import java.util.concurrent.TimeUnit.SECONDS
+import java.util.concurrent.atomic.AtomicInteger
 
 import scala.collection.mutable
 import scala.io.Source
@@ -31,6 +32,8 @@ private[runtime] final class WorkerProcess private (python: String) extends Logg
   private val reader = new Thread(() => readOutput(), "spark-gpu-worker-output")
   reader.setDaemon(true)
   reader.start()
+
+  val number: Int = started.incrementAndGet()
 
   val token: String = {
     val bytes = new Array[Byte](32)
@@ -108,6 +111,7 @@ private[runtime] object WorkerProcess {
   private val ExitSeconds = 2L
   private val KilledExitCode = 137
   private val RememberedLines = 40
+  private val started = new AtomicInteger
 
   private val stamp = {
     val file = getClass.getResourceAsStream("/sparkgpu/build.txt")
@@ -117,7 +121,7 @@ private[runtime] object WorkerProcess {
   private val BuiltWith = stamp(1)
 
   /** Returns once the worker listens and, if asked to, has opened its device. */
-  def start(conf: SparkConf, withDevice: Boolean): WorkerProcess = {
+  def start(conf: SparkConf, withDevice: Boolean, more: (String, Any)*): WorkerProcess = {
     val settings = GpuSettings(conf)
     val options = Seq(
       "version" -> Version,
@@ -125,7 +129,7 @@ private[runtime] object WorkerProcess {
       "cache_dir" -> settings(GpuSettings.CacheDir).orNull,
       "memory_limit" -> settings(GpuSettings.MemoryLimit).map(Long.box).orNull,
       "local_dir" -> Utils.getLocalDir(conf)
-    )
+    ) ++ more
     val (failed, rest) = interpreters(conf).iterator.map(attempt(_, options)).span(_.isLeft)
     val reasons = failed.collect { case Left(reason) => reason }.toList
     rest.collectFirst { case Right(worker) => worker }.getOrElse {
