@@ -40,8 +40,8 @@ class WholeFile:
 
     def parameters(self, slot: int) -> Any:
         size = self._path.stat().st_size
-        split = {"path": str(self._path), "start": 0, "length": size, "size": size, "partition": []}
-        return {"splits": [split]}
+        split = {"start": 0, "length": size, "size": size, "constants": []}
+        return {"splits": [split | dict.fromkeys(("path", "name"), str(self._path))]}
 
     def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
         raise SystemExit(f"The scan would leave part of {self._path} to Spark's reader.")

@@ -63,7 +63,7 @@ def _write_capture(folder: Path, name: str, stage: stages.Stage, batch_rows: int
 
 def _split(file: Path) -> stages.Json:
     size = file.stat().st_size
-    return {"path": f"sales/{file.name}", "start": 0, "length": size, "size": size, "partition": []}
+    return {"path": f"sales/{file.name}", "start": 0, "length": size, "size": size, "constants": []}
 
 
 if __name__ == "__main__":

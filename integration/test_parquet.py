@@ -1,10 +1,9 @@
 """The Parquet scan gives what Spark's reader gives, and does the reading itself where it can."""
 
-import re
-from collections import Counter
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
+from random import Random
 
 import duckdb
 import pyarrow as pa
@@ -14,23 +13,11 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql.types import LongType, StructField, StructType
 
-from integration.harness import plan_nodes, random_columns, run_query, settings
+from integration.harness import ALL_TYPES, plan_nodes, random_columns, run_query, settings
+from integration.harness.scans import NOT_ADAPTIVE, scan_metrics
 
 SAMPLES = Path(__file__).parents[2] / "shared" / "parquet-testing"
 PARQUET = "spark.sql.parquet."
-NOT_ADAPTIVE = {"spark.sql.adaptive.enabled": "false"}
-
-
-def scan_metrics(outcome):
-    """Summed over the scans of a plan that is not adaptive, Spark's or the device's."""
-    total = Counter()
-    leaves = outcome.frame._jdf.queryExecution().executedPlan().collectLeaves()
-    for at in range(leaves.size()):
-        # As text, since a call to the JVM for each metric would take most of these tests' time.
-        text = leaves.apply(at).metrics().toString()
-        for name, value in re.findall(r"(\w+) -> SQLMetric\(.*?value: (-?\d+)\)", text):
-            total[name] += max(0, int(value))
-    return total
 
 
 @pytest.fixture
@@ -102,10 +89,43 @@ def test_files_from_spark(spark, scanned, every_type, tmp_path, writing):
     assert scanned(read(tmp_path / "out"))["pyarrowBytes"] == 0
 
 
-def test_files_from_pyarrow_and_duckdb(scanned, every_type, tmp_path):
-    scanned(read(every_type))
-    duckdb.read_parquet(str(every_type)).write_parquet(str(tmp_path / "duck"))
-    scanned(read(tmp_path / "duck"))
+@pytest.mark.parametrize("seed", range(4))
+def test_random_files_from_each_writer(spark, scanned, tmp_path, seed):
+    random = Random(seed)
+    types = random.sample(ALL_TYPES, 6)
+    table = random_columns(types, 700, seed, random.choice([0, 0.2]), random.choice([5, None]))
+
+    def codec(*others):
+        return random.choice(["snappy", "gzip", "zstd", *others])
+
+    by_pyarrow = write(
+        tmp_path / "pyarrow",
+        table,
+        compression=codec("none", "lz4"),
+        data_page_size=random.choice([50, 900]),
+        data_page_version=random.choice(["1.0", "2.0"]),
+        write_batch_size=random.choice([9, 1024]),
+        row_group_size=random.choice([300, 700]),
+    )
+    duckdb.from_arrow(table).write_parquet(str(tmp_path / "duckdb"), compression=codec("lz4_raw"))
+    options = {
+        "compression": codec("none", "lz4_raw"),
+        "parquet.page.row.count.limit": random.choice([100, 20_000]),
+        "parquet.dictionary.page.size": random.choice([200, 1 << 20]),
+    }
+    with settings(spark, {"spark.gpu.enabled": "false"}):
+        read(by_pyarrow)(spark).write.options(**options).parquet(str(tmp_path / "spark"))
+    for writer in ("pyarrow", "duckdb", "spark"):
+        assert scanned(read(tmp_path / writer))["pyarrowBytes"] == 0
+
+
+def test_nested_int96_is_left_to_spark(scanned, tables):
+    """pyarrow reads a Julian day of zero or less as some other time."""
+    tables(
+        """CREATE TABLE t USING parquet AS SELECT array(timestamp_micros(n)) AS times
+           FROM VALUES (0), (-210866803199999999), (-210866803200000001) AS v(n)"""
+    )
+    scanned("SELECT unix_micros(times[0]) FROM t", by="spark")
 
 
 def test_delta_encodings_from_spark(spark, scanned, every_type, tmp_path):
@@ -339,10 +359,37 @@ def test_exchanges_over_equal_scans_are_reused(same_as_spark, every_type):
     assert "ReusedExchange" not in same_as_spark(query(5, 6), NOT_ADAPTIVE).plan
 
 
+def test_facts_about_each_file(scanned, tmp_path):
+    for name, value in (("p=1/a b", 1), ("p=1/c", 1000), ("p=2/d", 2)):
+        write(tmp_path / name, {"a": pa.array([0] * 20 + [value], pa.int32())}, row_group_size=5)
+    names = "path", "name", "size", "block_start", "block_length", "modification_time"
+    facts = [f"_metadata.file_{name}" for name in names]
+    splits = {"spark.sql.files.maxPartitionBytes": "600", "spark.sql.files.openCostInBytes": "0"}
+
+    def query(where):
+        return lambda spark: read(tmp_path, "a tinyint", where)(spark).select("*", *facts)
+
+    scanned(query("true"), splits | {"spark.gpu.fallback": "fail"}, by="device spark")
+    assert scanned(query("_metadata.file_name = 'd' AND a > 0"))["numFiles"] == 1
+
+
+def test_task_metrics_count_what_the_scan_read(spark, tmp_path):
+    paths = [write(tmp_path / str(value), {"a": [value] * 5}) for value in (1, 2, 3)]
+    context = spark.sparkContext
+    context.setLocalProperty("spark.jobGroup.id", "counted")
+    outcome = run_query(spark, read(tmp_path, "a bigint"), {"spark.gpu.fallback": "fail"})
+    context.setLocalProperty("spark.jobGroup.id", None)
+    context._jsc.sc().listenerBus().waitUntilEmpty()
+    [job] = context.statusTracker().getJobIdsForGroup("counted")
+    [stage] = context.statusTracker().getJobInfo(job).stageIds
+    totals = context._jsc.sc().statusStore().lastStageAttempt(stage)
+    assert totals.inputRecords() == len(outcome.rows) == 15
+    assert totals.inputBytes() == sum(path.stat().st_size for path in paths)
+
+
 @pytest.mark.parametrize(
     ("column", "conf", "reason"),
     [
-        ("_metadata.file_name", {}, "_metadata"),
         ("_metadata.row_index", {}, "_metadata"),
         ("a", {PARQUET + "fieldId.read.enabled": "true"}, "field id"),
         ("a", {PARQUET + "enableVectorizedReader": "false"}, "enableVectorizedReader"),
@@ -357,7 +404,7 @@ def test_scans_that_stay_on_spark(spark, same_as_spark, tmp_path, column, conf, 
         field = StructField("a", LongType(), metadata={"parquet.field.id": 1})
         return read(tmp_path, StructType([field]))(spark).groupBy(column).count()
 
-    same_as_spark(query, conf, on_spark=["FileScan"])
+    same_as_spark(query, conf, on_device=["GpuHashAggregate"], on_spark=["FileScan"])
     with pytest.raises(AssertionError, match=reason):
         same_as_spark(query, conf)
 
@@ -366,12 +413,6 @@ def test_columns_among_nested_ones(scanned, tmp_path):
     path = write(tmp_path / "f", {"pair": [[1, 2], None], "home": [{"zip": 1}, None], "id": [7, 8]})
     scanned(f"SELECT home.zip FROM parquet.`{path}`")
     scanned(f"SELECT id FROM parquet.`{path}`")
-
-
-def test_another_file_system_stays_on_spark(same_as_spark, tmp_path):
-    write(tmp_path / "f", {"a": [1, 2]})
-    mount = {"fs.viewfs.mounttable.test.link./data": tmp_path.as_uri()}
-    same_as_spark("SELECT sum(a) FROM parquet.`viewfs://test/data`", mount, on_spark=["FileScan"])
 
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs the files of apache/parquet-testing")
@@ -387,6 +428,7 @@ def test_files_of_the_parquet_project(spark, scanned):
             readable.add(path.name)
             if not metrics["sparkRows"]:
                 by_device.add(path.name)
+    print(f"The device decoded {len(by_device)} of the {len(readable)} files that Spark reads.")
     assert len(by_device) >= 0.7 * len(readable) > 0, sorted(readable - by_device)
 
 

@@ -1,6 +1,6 @@
 // Hadoop keeps a CRC-32 for each piece of a local file that it writes, and checks those it reads.
 #pragma once
-#include "prelude.h"
+#include "parquet/spans.h"
 
 // after[n][byte] is the remainder of a byte and n zero bytes, so that a word takes one step.
 struct Remainders {
@@ -40,25 +40,26 @@ DEVICE u32 crc32(const u8* bytes, i64 size) {
 struct Pieces {
   const u8* bytes;
   i64 size;
-  const u8* checksums;  // big-endian
+  i64 piece_size;
+  i64 first_piece;  // among those of all the ranges
 };
 
 struct VerifyChecksums {
   const Pieces* ranges;
-  i64 count;
-  i64 piece_size;
+  const u8* checksums;  // big-endian
+  i64 pieces;
+  i64 range_count;
   i64* mismatches;
 };
 
 KERNEL(verify_checksums, VerifyChecksums) {
-  for (i64 range = 0; range < args.count; range++) {
-    const Pieces pieces = args.ranges[range];
-    FOR_EACH (piece, (pieces.size + args.piece_size - 1) / args.piece_size) {
-      const i64 start = piece * args.piece_size;
-      const u8* stored = pieces.checksums + 4 * piece;
-      const u32 expected = u32(stored[0]) << 24 | stored[1] << 16 | stored[2] << 8 | stored[3];
-      const u32 found = crc32(pieces.bytes + start, smaller(args.piece_size, pieces.size - start));
-      if (found != expected) atomic_add(args.mismatches, 1);
-    }
+  const auto first_piece = [&](i64 range) { return args.ranges[range].first_piece; };
+  FOR_EACH (piece, args.pieces) {
+    const Pieces range = args.ranges[span_holding(piece, args.range_count, first_piece)];
+    const i64 start = (piece - range.first_piece) * range.piece_size;
+    const u8* stored = args.checksums + 4 * piece;
+    const u32 expected = u32(stored[0]) << 24 | stored[1] << 16 | stored[2] << 8 | stored[3];
+    const u32 found = crc32(range.bytes + start, smaller(range.piece_size, range.size - start));
+    if (found != expected) atomic_add(args.mismatches, 1);
   }
 }

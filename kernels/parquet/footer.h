@@ -1,4 +1,4 @@
-// Turns a footer into tokens that spark_gpu/engine/parquet/thrift.py can look up at random.
+// Turns footers into tokens that spark_gpu/engine/parquet/thrift.py can look up at random.
 #pragma once
 #include "parquet/thrift.h"
 
@@ -8,10 +8,10 @@ enum TokenKind { NUMBER, BYTES, STRUCT, LIST, TOKEN_KINDS };
 struct Token {
   i32 key;    // the field's id * TOKEN_KINDS + its kind
   i32 next;   // the token after this one and all that is inside it
-  i64 value;  // a number, or for bytes their offset << 32 | their length
+  i64 value;  // a number; for other kinds the offset << 32 | the length of their bytes
 };
 
-// The number of tokens, at most one more than the number of bytes, or zero if they are malformed.
+// The number of tokens, or zero if the bytes are malformed. Writes them too, unless to null.
 DEVICE i32 tokenise(Bytes bytes, Token* tokens) {
   constexpr int MAX_DEPTH = 16;
   constexpr u64 MAX_ID = 1 << 15;
@@ -22,7 +22,7 @@ DEVICE i32 tokenise(Bytes bytes, Token* tokens) {
   } open[MAX_DEPTH] = {};
   const u8* const start = bytes.at;
   i32 count = 1;
-  tokens[0] = {STRUCT, 0, 0};
+  if (tokens) tokens[0] = {STRUCT, 0, 0};
   for (int depth = 0; depth >= 0;) {
     Open& parent = open[depth];
     int type = 0;
@@ -33,7 +33,10 @@ DEVICE i32 tokenise(Bytes bytes, Token* tokens) {
       type = larger(parent.item_type, int(THRIFT_I8));  // a boolean in a list takes a byte
     }
     if (type == 0) {
-      tokens[parent.token].next = count;
+      if (tokens) {
+        Token& closed = tokens[parent.token];
+        closed = {closed.key, count, closed.value << 32 | (bytes.at - start - closed.value)};
+      }
       depth--;
       continue;
     }
@@ -43,7 +46,7 @@ DEVICE i32 tokenise(Bytes bytes, Token* tokens) {
     if (type == THRIFT_STRUCT || type == THRIFT_LIST) {
       if (++depth == MAX_DEPTH) return 0;
       Open& child = open[depth] = {count, 0, 0};
-      token.key = key + (type == THRIFT_STRUCT ? STRUCT : LIST);
+      token = {key + (type == THRIFT_STRUCT ? STRUCT : LIST), 0, bytes.at - start};
       if (type == THRIFT_LIST) {
         const u8 header = *bytes.at++;
         child = {count, larger(header & 15, 1), u64(header >> 4)};
@@ -54,18 +57,40 @@ DEVICE i32 tokenise(Bytes bytes, Token* tokens) {
     } else if (type == THRIFT_BINARY) {
       token = {key + BYTES, count + 1, (bytes.at - token.value - start) << 32 | token.value};
     }
-    tokens[count++] = token;
+    if (tokens) tokens[count] = token;
+    count++;
   }
   return count;
 }
 
-struct TokeniseFooter {
+struct StoredFooter {
   const u8* bytes;
   i64 size;
-  Token* tokens;
-  i64* count;
 };
 
-KERNEL(tokenise_footer, TokeniseFooter) {
-  FOR_EACH (only, 1) *args.count = tokenise({args.bytes, args.bytes + args.size}, args.tokens);
+struct CountTokens {
+  const StoredFooter* footers;
+  i64 count;
+  i64* token_counts;
+};
+
+KERNEL(count_tokens, CountTokens) {
+  FOR_EACH (number, args.count) {
+    const StoredFooter footer = args.footers[number];
+    args.token_counts[number] = tokenise({footer.bytes, footer.bytes + footer.size}, nullptr);
+  }
+}
+
+struct WriteTokens {
+  const StoredFooter* footers;
+  i64 count;
+  const i64* first_tokens;
+  Token* tokens;
+};
+
+KERNEL(write_tokens, WriteTokens) {
+  FOR_EACH (number, args.count) {
+    const StoredFooter footer = args.footers[number];
+    tokenise({footer.bytes, footer.bytes + footer.size}, args.tokens + args.first_tokens[number]);
+  }
 }

@@ -46,16 +46,24 @@ DEVICE bool read_header(Bytes& bytes, Header& header) {
   return true;
 }
 
+DEVICE i32 encoding_of(const Header& header) {
+  return header.detail[header.page[PAGE_TYPE] == DATA_V2 ? V2_ENCODING : V1_ENCODING];
+}
+
+DEVICE bool names_a_dictionary(i32 encoding) {
+  return encoding == PLAIN_DICTIONARY || encoding == RLE_DICTIONARY;
+}
+
 DEVICE bool classify(const Header& header, const Chunk& chunk, bool has_dictionary, Page& page) {
   const i32 type = header.page[PAGE_TYPE];
-  const i32 encoding = header.detail[type == DATA_V2 ? V2_ENCODING : V1_ENCODING];
+  const i32 encoding = encoding_of(header);
   if (type == DICTIONARY_PAGE) {
     page.kind = PageKind::DICTIONARY;
     return (encoding == PLAIN || encoding == PLAIN_DICTIONARY) && chunk.form != Form::BITS;
   }
   if (type != DATA_V1 && type != DATA_V2) return false;
   if (type == DATA_V1 && chunk.optional && header.detail[V1_LEVEL_ENCODING] != RLE) return false;
-  if (encoding == PLAIN_DICTIONARY || encoding == RLE_DICTIONARY) {
+  if (names_a_dictionary(encoding)) {
     page.kind = PageKind::INDICES;
     return has_dictionary;
   }

@@ -136,7 +136,7 @@ def test_scans_replay_elsewhere_without_spark(host, tmp_path):
     splits = [parquet.split_of(file), parquet.split_of(file) | {"path": "/no/such/file"}]
     for partition in range(2):
         task = make_task(host, {0: {"splits": splits}}, partition)
-        task.inputs.reread = lambda *_: iter([arrow_batch([LONG], [(9,)])])
+        task.inputs.reread = lambda *_: iter([arrow_batch([LONG, LONG], [(9, 0)])])
         batches = recording(tmp_path / "here", root, task)
         assert [row for batch in batches for row in arrow_rows(batch)] == [
             (1,),

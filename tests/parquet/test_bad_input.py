@@ -1,22 +1,28 @@
 """A damaged file goes back to Spark or decodes within its bounds, and never crashes the worker.
 
-SPARK_GPU_MUTATIONS sets the number of damaged files, for a longer run.
+test_mutated_pages.py damages many more pages, a batch at a time.
 """
 
-import os
-import zlib
 from random import Random
 
 import pyarrow.parquet as pq
 import pytest
 
 from spark_gpu.device import open_device
+from spark_gpu.engine.parquet import splits
 from spark_gpu.plan.types import LONG, STRING
-from tests.support.parquet import random_column, random_file, run_scan, split_of, write
+from tests.support.parquet import (
+    random_column,
+    random_file,
+    run_scan,
+    split_of,
+    write,
+    write_checksums,
+)
 from tests.support.sanitizers import sanitized_device
 from tests.support.tables import exact
 
-MUTATIONS = int(os.environ.get("SPARK_GPU_MUTATIONS", 200))
+MUTATIONS = 200
 
 
 def mutated(random, data, start, end):
@@ -121,14 +127,14 @@ def test_an_unreadable_file_goes_back_whole(device, tmp_path, damage):
 
 
 @pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BINARY_PACKED"])
-def test_a_file_that_differs_from_its_checksums_goes_back(device, tmp_path, encoding):
+def test_a_file_that_differs_from_its_checksums_goes_back(device, tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(splits, "TAIL_BYTES", 1000)
     random, columns = Random(0), {"a": LONG, "b": LONG}
     values = [[random.getrandbits(60) for _ in range(300)] for _ in columns]
     options = {"compression": "none", "use_dictionary": False, "column_encoding": encoding}
     path = write(tmp_path / "f", columns, values, **options)
     data = bytearray(path.read_bytes())
-    sums = (zlib.crc32(data[at : at + 512]).to_bytes(4) for at in range(0, len(data), 512))
-    (tmp_path / ".f.crc").write_bytes(b"crc\0" + (512).to_bytes(4) + b"".join(sums))
+    write_checksums(path)
     assert run_scan(device, path, columns).rows == list(zip(*values, strict=True))
     data[1000] ^= 1
     path.write_bytes(data)

@@ -58,20 +58,13 @@ def test_only_the_rows_not_yet_given_go_back(host, tmp_path, monkeypatch):
     assert result.handed_back == [(0, chunks[0].dictionary_page_offset, length)]
 
 
-def test_small_files_share_a_batch(host, tmp_path):
-    paths = [write(tmp_path / str(at), COLUMNS, [[at]]) for at in range(5)]
-    splits = [split_of(path, partition=[-at]) for at, path in enumerate(paths)]
-    result = run_scan(host, splits, COLUMNS | {"p": LONG})
-    assert result.rows == [(at, -at) for at in range(5)]
-    assert len(result.batches) == 1
-
-
-def test_a_footer_is_parsed_once_until_its_file_changes(host, tmp_path, monkeypatch):
+def test_a_large_footer_is_parsed_once_until_its_file_changes(host, tmp_path, monkeypatch):
     parsed, parse = [], Footer.__init__
     monkeypatch.setattr(Footer, "__init__", lambda *arguments: parsed.append(parse(*arguments)))
-    for values in ([1], [2, 3]):
-        path = write(tmp_path / "f", COLUMNS, [values])
-        assert run_scan(host, [split_of(path)] * 2, COLUMNS).rows == [(v,) for v in values] * 2
+    for values in (list(range(100)), list(range(1, 101))):
+        path = write(tmp_path / "f", COLUMNS, [values], row_group_size=1)
+        for _ in range(2):
+            assert run_scan(host, [split_of(path)] * 2, COLUMNS).rows == list(zip(values)) * 2
     assert len(parsed) == 2
 
 

@@ -1,6 +1,9 @@
 """Writes Parquet files and scans them, with a record of what went back to Spark's reader."""
 
+import os
+import zlib
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,31 +29,48 @@ OPTIONS = {
 
 @dataclass
 class Scanned:
-    """Stands in for Spark, whose reader gives no rows here."""
+    """Stands in for Spark, whose reader gives only what `spark_rows` holds."""
 
     splits: list
+    spark_rows: list = field(default_factory=list)
     rows: list = field(default_factory=list)
     handed_back: list = field(default_factory=list)
+    fetches: list = field(default_factory=list)
     batches: list = field(default_factory=list)
     metrics: dict = field(default_factory=dict)
+    segment: bytearray = field(default_factory=bytearray)
 
     def parameters(self, slot):
         return {"splits": self.splits}
 
     def reread(self, slot, split, start, length):
         self.handed_back.append((split, start, length))
-        return iter(())
+        return iter(self.spark_rows)
+
+    def fetch(self, slot, now, later):
+        self.fetches.append((now, later))
+        # As in shared memory, the last answer is gone.
+        self.segment[:] = bytes(len(self.segment))
+        self.segment = bytearray()
+        for split, start, size in now:
+            with Path(self.splits[split]["name"]).open("rb") as file:
+                data = os.pread(file.fileno(), size, start)
+            if len(data) < size:
+                raise OSError("the file ends early")
+            self.segment += data
+        return memoryview(self.segment)
 
 
-def split_of(path, start=0, length=None, partition=()):
+def split_of(path, start=0, length=None, partition=(), remote=False):
     size = path.stat().st_size
-    length = size if length is None else length
     return {
-        "path": str(path),
+        "path": None if remote else str(path),
+        "name": str(path),
+        "modified": 0,
         "start": start,
-        "length": length,
+        "length": size if length is None else length,
         "size": size,
-        "partition": partition,
+        "constants": partition,
     }
 
 
@@ -58,18 +78,29 @@ def attributes(columns):
     return tuple(Attribute(at, name, type) for at, (name, type) in enumerate(columns.items()))
 
 
-def run_scan(device, source, columns, filters=(), defaults=None, **options):
-    """`source` is a path or some splits. `columns` has types by name, partition columns last."""
-    result = Scanned(source if isinstance(source, list) else [split_of(source)])
-    names = list(columns)[: len(columns) - len(result.splits[0]["partition"])]
+def scan_of(columns, constants=0, filters=(), defaults=None, **options):
+    names = list(columns)[: len(columns) - constants]
     stored = [{"name": name, "default": (defaults or {}).get(name)} for name in names]
     options = OPTIONS | options | {"columns": stored}
-    op = Scan(output=attributes(columns), slot=0, options=options, filters=tuple(filters))
+    return Scan(output=attributes(columns), slot=0, options=options, filters=tuple(filters))
+
+
+def run_scan(device, source, columns, filters=(), spark_rows=(), **options):
+    """`source` is a path or some splits. `columns` has types by name, partition columns last."""
+    result = Scanned(source if isinstance(source, list) else [split_of(source)], spark_rows)
+    op = scan_of(columns, len(result.splits[0]["constants"]), filters, **options)
     task = Task(device, result)
     result.batches = list(scan(op, task))
     result.rows = device_rows(device, list(columns.values()), *result.batches)
     result.metrics = task.metrics[op.id]
     return result
+
+
+def write_checksums(path):
+    """As Hadoop's local file system does."""
+    data = path.read_bytes()
+    sums = (zlib.crc32(data[at : at + 512]).to_bytes(4) for at in range(0, len(data), 512))
+    path.with_name(f".{path.name}.crc").write_bytes(b"crc\0" + (512).to_bytes(4) + b"".join(sums))
 
 
 def write(path, columns, values, required=(), **options):

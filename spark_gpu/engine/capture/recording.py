@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
-import os
 import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -17,8 +15,16 @@ from uuid import uuid4
 import pyarrow as pa
 
 from spark_gpu.device.base import Buffer
+from spark_gpu.engine.capture.files import keep_file
 from spark_gpu.engine.capture.promises import operators_of
-from spark_gpu.engine.capture.store import MANIFEST_SUFFIX, Capture, Outcome, file_crc, reread_key
+from spark_gpu.engine.capture.store import (
+    MANIFEST_SUFFIX,
+    Capture,
+    Outcome,
+    digest,
+    file_crc,
+    reread_key,
+)
 from spark_gpu.engine.capture.tables import answer_batches, types_of, unpacked
 from spark_gpu.engine.run import run_fragment
 from spark_gpu.engine.task import FileRange, RowError, Task
@@ -58,7 +64,7 @@ class _Writer:
 
     def __init__(self, directory: Path, fragment_json: str, partition: int) -> None:
         self.directory = directory
-        stage = _digest(fragment_json)
+        stage = digest(fragment_json)
         self._task = f"{stage}-{partition:05}-{uuid4().hex[:8]}"
         self.capture = Capture(f"fragments/{stage}.json", partition, answer=self.name_of("answer"))
         self._needed: set[str] = set()
@@ -167,7 +173,10 @@ class _RecordedInputs:
                 writer.need(name)
         for slot in self._scans:
             parameters = self._inputs.parameters(slot)
-            splits = [split | {"path": self._keep(split["path"])} for split in parameters["splits"]]
+            splits = [
+                split | {"path": keep_file(writer.share, self._inputs, slot, number)}
+                for number, split in enumerate(parameters["splits"])
+            ]
             writer.capture.parameters[str(slot)] = parameters | {"splits": splits}
 
     def parameters(self, slot: int) -> Any:
@@ -219,24 +228,3 @@ class _RecordedInputs:
         name = f"broadcasts/{op.key}-{uuid4().hex[:8]}.arrows"
         self._writer.share(name, write)
         return name
-
-    def _keep(self, path: str) -> str:
-        """A file that the worker cannot open gets a name of nothing: Spark reads it instead."""
-        source = Path(path)
-        if not (os.access(source, os.R_OK) and source.is_file()):
-            return "files/read-by-spark"
-        status = source.stat()
-        name = f"files/{_digest(repr((path, status.st_size, status.st_mtime_ns)))}.parquet"
-        self._writer.share(name, partial(_link_or_copy, source.resolve()))
-        return name
-
-
-def _link_or_copy(source: Path, target: Path) -> None:
-    try:
-        target.hardlink_to(source)
-    except OSError:
-        shutil.copyfile(source, target)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]

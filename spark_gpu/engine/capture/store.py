@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import zlib
 from collections.abc import Iterator
@@ -62,6 +63,11 @@ class Capture:
             if file_crc(path.parent / name) != crc:
                 raise CaptureError(f"{path} needs {name}, which is damaged or has been changed")
         return capture
+
+
+def digest(text: str) -> str:
+    """For the name of a file that several tasks share."""
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def reread_key(slot: int, split: int, start: int, length: int) -> str:

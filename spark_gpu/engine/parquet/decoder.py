@@ -5,7 +5,7 @@ kernels/parquet/layout.h declares the structs whose words are written and read h
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from spark_gpu.engine.batch import INDEX_WIDTH, Column
 from spark_gpu.engine.columns import MAX_ROWS
 from spark_gpu.engine.parquet.codecs import expand
 from spark_gpu.engine.parquet.errors import LeaveToSpark
-from spark_gpu.engine.parquet.file import Contents, LocalFile
+from spark_gpu.engine.parquet.extents import Extent, upload
 from spark_gpu.engine.parquet.footer import Chunk, Codec
 from spark_gpu.engine.parquet.rules import Form, Reading
 
@@ -28,7 +28,7 @@ _DEVICE_CODECS = {Codec.NONE: 0, Codec.SNAPPY: 1}
 _BY_HOST = 2
 _PAGE_WORDS = 12
 _OUTCOME_WORDS = 2
-_SCRATCH_BYTES = 256 << 20
+_MOST_SCRATCH_BYTES = 256 << 20
 _WIDEST_WAVE = 64
 _FAULTS = (
     None,
@@ -45,11 +45,12 @@ _FAULTS = (
 
 @dataclass(frozen=True, slots=True)
 class StoredColumn:
-    """A column in some consecutive row groups."""
+    """A column in some row groups."""
 
     name: str
     reading: Reading
     chunks: Sequence[Chunk]
+    extents: Sequence[Extent]
 
     @property
     def size(self) -> int:
@@ -70,25 +71,41 @@ class _Survey(NamedTuple):
     most_rows: int
 
 
-def decode(file: LocalFile, stored: Sequence[StoredColumn]) -> list[Column]:
-    """Takes three launches and two downloads, however many columns, chunks and pages there are."""
-    return _Decoder(file.device, stored).decode(file) if stored else []
+def keeps_bodies(chunk: Chunk, reading: Reading) -> bool:
+    """Whether expanded pages take memory beside the values."""
+    return reading.form is Form.VIEW or chunk.codec not in _DEVICE_CODECS
+
+
+def decoding_bytes(chunk: Chunk, reading: Reading) -> int:
+    """About the most that a chunk takes on the device, stored and decoded."""
+    bodies = max(0, chunk.expanded_size) if keeps_bodies(chunk, reading) else 0
+    return chunk.size + bodies + chunk.rows * (reading.type.width + INDEX_WIDTH)
+
+
+def decode(device: Device, stored: Sequence[StoredColumn], room: int) -> list[Column]:
+    """Takes three launches and two downloads, however many columns, chunks and pages there are.
+
+    Scratch memory takes about half of `room`, or what one page needs.
+    """
+    return _Decoder(device, stored, min(room // 2, _MOST_SCRATCH_BYTES)).decode() if stored else []
 
 
 class _Decoder:
-    def __init__(self, device: Device, stored: Sequence[StoredColumn]) -> None:
+    def __init__(self, device: Device, stored: Sequence[StoredColumn], scratch_bytes: int) -> None:
+        self._scratch_bytes = scratch_bytes
         self._device = device
         self._module = device.load(_SOURCE)
         self._stored = stored
         self._chunks = [(column, chunk) for column in stored for chunk in column.chunks]
+        self._extents = [extent for column in stored for extent in column.extents]
         self._targets: list[tuple[Argument, ...]] = []
         self._heaps: list[Buffer] = []
         self._pages = 0
 
-    def decode(self, file: LocalFile) -> list[Column]:
+    def decode(self) -> list[Column]:
         device, count = self._device, len(self._chunks)
-        contents = file.read([(chunk.start, chunk.size) for _, chunk in self._chunks])
-        chunks = upload_structs(device, self._describe(contents))
+        _uploaded, addresses = upload(device, self._extents)
+        chunks = upload_structs(device, self._describe(addresses))
         surveys = self._survey(chunks)
         remaining = iter(surveys)
         columns = [
@@ -101,7 +118,7 @@ class _Decoder:
         blocks = device.blocks_for(count)
         self._module.launch("list_pages", blocks, chunks, targets, count, pages, outcomes)
         if any(chunk.codec not in _DEVICE_CODECS for _, chunk in self._chunks):
-            self._expand_on_host(contents, pages)
+            self._expand_on_host(pages)
         words = self._decode_pages(chunks, targets, pages, outcomes, surveys)
         self._check(words[::_OUTCOME_WORDS])
         has_nulls = iter(words[1::_OUTCOME_WORDS])
@@ -110,13 +127,15 @@ class _Decoder:
             for column, source in zip(columns, self._stored, strict=True)
         ]
 
-    def _describe(self, contents: Contents) -> list[tuple[Argument, ...]]:
+    def _describe(self, addresses: Iterable[int]) -> list[tuple[Argument, ...]]:
         structs: list[tuple[Argument, ...]] = []
-        for (column, chunk), start in zip(self._chunks, contents.starts, strict=True):
-            reading, address = column.reading, contents.device.address + start
+        places = iter(addresses)
+        for column in self._stored:
+            reading = column.reading
             storage = reading.form, reading.stored_width, reading.leaf.optional
-            codec = _DEVICE_CODECS.get(chunk.codec, _BY_HOST)
-            structs.append((address, chunk.size, chunk.rows, codec, *storage))
+            for chunk in column.chunks:
+                codec = _DEVICE_CODECS.get(chunk.codec, _BY_HOST)
+                structs.append((next(places), chunk.size, chunk.rows, codec, *storage))
         return structs
 
     def _survey(self, chunks: Buffer) -> list[_Survey]:
@@ -160,15 +179,13 @@ class _Decoder:
             reading.type, values, None, index, (heap,) if reading.form is Form.VIEW else ()
         )
 
-    def _expand_on_host(self, contents: Contents, pages: Buffer) -> None:
+    def _expand_on_host(self, pages: Buffer) -> None:
         words = download_words(self._device, pages)
         for at in range(0, len(words), _PAGE_WORDS):
             number, codec, offset, stored_size, size, heap_offset = words[at : at + 6]
             if codec == _BY_HOST and size:
-                start = contents.starts[number] + offset
-                body = expand(
-                    self._chunks[number][1].codec, contents.host[start : start + stored_size], size
-                )
+                stored = self._extents[number].data[offset : offset + stored_size]
+                body = expand(self._chunks[number][1].codec, stored, size)
                 self._device.write(self._heaps[number].slice(heap_offset), body)
 
     def _decode_pages(
@@ -183,7 +200,7 @@ class _Decoder:
         body_bytes = aligned(max(survey.largest_body for survey in surveys) + PADDING)
         number_bytes = aligned(max(survey.most_rows for survey in surveys) * INDEX_WIDTH)
         most_waves = device.max_blocks * -(-device.block_size // _WIDEST_WAVE)
-        affordable = max(1, _SCRATCH_BYTES // (body_bytes + number_bytes))
+        affordable = max(1, self._scratch_bytes // (body_bytes + number_bytes))
         waves = min(self._pages, most_waves, affordable)
         scratch = device.allocate(waves * (body_bytes + number_bytes))
         self._module.launch(

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Sequence
 from enum import IntEnum
+from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from spark_gpu.device.base import Device
 from spark_gpu.engine.parquet.errors import LeaveToSpark
-from spark_gpu.engine.parquet.file import LocalFile
 from spark_gpu.engine.parquet.schema import Leaf, Schema
-from spark_gpu.engine.parquet.thrift import Struct, Tokens
-from spark_gpu.engine.task import Memo
+from spark_gpu.engine.parquet.thrift import Struct, Tokens, tokenise
 
 _MAGIC = b"PAR1"
-_TAIL_BYTES = 8
+TRAILER_BYTES = 8
+"""After the footer come its size and the magic number."""
+SPARK_VERSION = b"org.apache.spark.version"
 _MAX_FOOTER_BYTES = 32 << 20
 _CACHE_BYTES = 16 << 20
 """Of footers as they are stored. Parsed, they take about ten times as much."""
+_WORTH_CACHING = 4 << 10
 
 # Field ids in the format's parquet.thrift, for FileMetaData, RowGroup, ColumnChunk,
 # ColumnMetaData and Statistics.
@@ -44,17 +51,16 @@ class Codec(IntEnum):
 _CODECS = {codec.value: codec for codec in Codec}
 
 
-@dataclass(frozen=True, slots=True)
-class RowGroup:
+class RowGroup(NamedTuple):
     position: int
+    first_row: int
     rows: int
     start: int
     size: int
     chunk_tokens: list[int]
 
 
-@dataclass(frozen=True, slots=True)
-class Chunk:
+class Chunk(NamedTuple):
     """One column of one row group."""
 
     start: int
@@ -64,30 +70,58 @@ class Chunk:
     codec: Codec
     encodings: list[int]
     nulls: int | None
-    extremes: tuple[bytes, bytes] | None
-    """The plain encodings of a lower and an upper bound, in the order of the column's type."""
+    statistics: Struct | None
+    order: Struct | None
+
+    def extremes(self, leaf: Leaf) -> tuple[bytes, bytes] | None:
+        """The plain encodings of a lower and an upper bound, in the order of the column's type."""
+        statistics = self.statistics
+        if not statistics or (self.order and not self.order.struct(_ORDER_OF_TYPE)):
+            return None
+        low, high = statistics.binary(_MIN), statistics.binary(_MAX)
+        # Early writers used other fields, and compared everything as signed, even bytes.
+        is_signed = leaf.physical not in ("BYTES", "FIXED") and leaf.annotation.kind != "unsigned"
+        if low is None and is_signed:
+            low, high = statistics.binary(_SIGNED_MIN), statistics.binary(_SIGNED_MAX)
+        return None if low is None or high is None else (low, high)
 
 
 class Footer:
-    def __init__(self, source: LocalFile, size: int) -> None:
-        contents = source.read([(source.size - _TAIL_BYTES - size, size + _TAIL_BYTES)])
-        [start] = contents.starts
-        data = bytes(contents.host[start : start + size])
-        self._tokens = Tokens(source.device, data, contents.device.slice(start, size))
-        self._file_size = source.size
+    def __init__(self, tokens: Tokens, file_size: int) -> None:
+        self._tokens = tokens
+        self.file_size = file_size
         self._chunks: dict[tuple[int, int], Chunk] = {}
-        file = Struct(self._tokens)
+        file = self._file = Struct(tokens)
         self._column_orders = file.items(_COLUMN_ORDERS)
-        self.schema = Schema(file.structs(_SCHEMA))
         self.writer = file.binary(_WRITER) or b""
         self.properties = {pair.binary(1): pair.binary(2) for pair in file.structs(_PROPERTIES)}
-        if not file.has(_ROW_GROUPS):
+        if file.encoded_list(_ROW_GROUPS) is None:
             raise LeaveToSpark("its footer lists no row groups")
-        groups = (self._row_group(*each) for each in enumerate(file.structs(_ROW_GROUPS)))
+        groups, first_row = [], 0
+        for position, group in enumerate(file.structs(_ROW_GROUPS)):
+            groups.append(self._row_group(position, first_row, group))
+            first_row += groups[-1].rows
         self._row_groups = [group for group in groups if group.rows]
+        self._widths = frozenset(len(group.chunk_tokens) for group in groups)
+        calendar = self.properties.get(SPARK_VERSION), *self.properties
+        self.dialect = file.encoded_list(_SCHEMA), self._widths, calendar
+        """Equal for files whose columns are laid out and converted alike."""
         # Spark is handed row groups as a range of bytes, which must then hold no others.
         if any(a.start + a.size > b.start for a, b in pairwise(self._row_groups)):
             raise LeaveToSpark("its row groups overlap or are out of order")
+
+    @cached_property
+    def schema(self) -> Schema:
+        schema = Schema(self._file.structs(_SCHEMA))
+        if self._widths - {schema.leaves}:
+            raise LeaveToSpark("a row group does not have the schema's columns")
+        return schema
+
+    @cached_property
+    def for_pyarrow(self) -> pq.FileMetaData:
+        data = self._tokens.data
+        bare = b"".join((_MAGIC, data, len(data).to_bytes(4, "little"), _MAGIC))
+        return pq.read_metadata(pa.BufferReader(bare))
 
     def row_groups_in(self, start: int, length: int) -> list[RowGroup]:
         """A row group belongs to the split that holds its middle byte."""
@@ -100,9 +134,9 @@ class Footer:
             self._chunks[key] = self._chunk(group, leaf)
         return self._chunks[key]
 
-    def _row_group(self, position: int, group: Struct) -> RowGroup:
+    def _row_group(self, position: int, first_row: int, group: Struct) -> RowGroup:
         rows, chunks = group.required(_ROWS), group.items(_CHUNKS)
-        if rows < 0 or len(chunks) != self.schema.leaves:
+        if rows < 0 or not chunks:
             raise LeaveToSpark(f"row group {position} is malformed")
         first = self._chunk_metadata(chunks[0])
         pages = first.required(_FIRST_DATA_PAGE), first.number(_DICTIONARY_PAGE)
@@ -110,9 +144,9 @@ class Footer:
         size = group.number(_GROUP_SIZE)
         if size is None:
             size = sum(self._chunk_metadata(chunk).required(_SIZE) for chunk in chunks)
-        if rows and not (start >= 0 and size > 0 and start + size // 2 < self._file_size):
+        if rows and not (start >= 0 and size > 0 and start + size // 2 < self.file_size):
             raise LeaveToSpark(f"row group {position} lies outside the file")
-        return RowGroup(position, rows, start, size, chunks)
+        return RowGroup(position, first_row, rows, start, size, chunks)
 
     def _chunk_metadata(self, token: int) -> Struct:
         chunk = Struct(self._tokens, token)
@@ -126,7 +160,7 @@ class Footer:
         start, size = metadata.required(_FIRST_DATA_PAGE), metadata.required(_SIZE)
         if 0 < (dictionary := metadata.number(_DICTIONARY_PAGE) or 0) < start:
             start = dictionary
-        inside = 0 <= start < start + size <= self._file_size
+        inside = 0 <= start < start + size <= self.file_size
         values = metadata.required(_VALUES)
         if not inside or (values < group.rows if leaf.nested else values != group.rows):
             raise LeaveToSpark(f"a column chunk of row group {group.position} is malformed")
@@ -134,6 +168,7 @@ class Footer:
             raise LeaveToSpark("a column uses a codec that only Hadoop has")
         statistics = metadata.struct(_STATISTICS)
         nulls = statistics.number(_NULLS) if statistics else None
+        orders = self._column_orders[leaf.position : leaf.position + 1]
         return Chunk(
             start,
             size,
@@ -142,47 +177,53 @@ class Footer:
             codec,
             metadata.numbers(_ENCODINGS),
             nulls if leaf.optional else 0,
-            self._extremes(statistics, leaf) if statistics else None,
+            statistics,
+            Struct(self._tokens, orders[0]) if orders else None,
         )
 
-    def _extremes(self, statistics: Struct, leaf: Leaf) -> tuple[bytes, bytes] | None:
-        orders = self._column_orders[leaf.position : leaf.position + 1]
-        if orders and not Struct(self._tokens, orders[0]).struct(_ORDER_OF_TYPE):
-            return None
-        low, high = statistics.binary(_MIN), statistics.binary(_MAX)
-        # Early writers used other fields, and compared everything as signed, even bytes.
-        is_signed = leaf.physical not in ("BYTES", "FIXED") and leaf.annotation.kind != "unsigned"
-        if low is None and is_signed:
-            low, high = statistics.binary(_SIGNED_MIN), statistics.binary(_SIGNED_MAX)
-        return None if low is None or high is None else (low, high)
+
+StoredFooter = tuple[bytes, int]
+"""A footer's bytes, and the size of its file."""
 
 
 class _Cache:
-    """The footers most recently used."""
+    """The large footers most recently used. Each is its own key, so none can be out of date."""
 
     def __init__(self) -> None:
-        self._entries: OrderedDict[object, tuple[Memo, int]] = OrderedDict()
+        self._entries: OrderedDict[StoredFooter, Footer] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def entry(self, key: object, nbytes: int) -> Memo:
+    def get(self, stored: StoredFooter) -> Footer | None:
         with self._lock:
-            if key not in self._entries:
-                while self._entries and self._bytes + nbytes > _CACHE_BYTES:
-                    self._bytes -= self._entries.popitem(last=False)[1][1]
-                self._entries[key] = Memo(), nbytes
-                self._bytes += nbytes
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            if footer := self._entries.get(stored):
+                self._entries.move_to_end(stored)
+            return footer
+
+    def keep(self, stored: StoredFooter, footer: Footer) -> None:
+        with self._lock:
+            if len(stored[0]) >= _WORTH_CACHING and stored not in self._entries:
+                while self._entries and self._bytes + len(stored[0]) > _CACHE_BYTES:
+                    self._bytes -= len(self._entries.popitem(last=False)[0][0])
+                self._entries[stored] = footer
+                self._bytes += len(stored[0])
 
 
 _cache = _Cache()
 
 
-def footer_of(file: LocalFile) -> Footer:
-    """Parsed once for all the tasks that read this version of the file."""
-    tail = file.tail(_TAIL_BYTES)
-    size = int.from_bytes(tail[:4], "little")
-    if tail[4:] != _MAGIC or size > min(file.size - _TAIL_BYTES - len(_MAGIC), _MAX_FOOTER_BYTES):
+def footer_size(tail: bytes, file_size: int) -> int:
+    size = int.from_bytes(tail[-TRAILER_BYTES:-4], "little")
+    largest = min(file_size - TRAILER_BYTES - len(_MAGIC), _MAX_FOOTER_BYTES)
+    if not tail.endswith(_MAGIC) or size > largest:
         raise LeaveToSpark("it does not end in a plain footer of a usual size")
-    return _cache.entry(file.version, size).get(Footer, lambda: Footer(file, size))
+    return size
+
+
+def parse_footers(device: Device, stored: Sequence[StoredFooter]) -> list[Footer]:
+    known = {each: footer for each in stored if (footer := _cache.get(each))}
+    if new := [each for each in dict.fromkeys(stored) if each not in known]:
+        for each, tokens in zip(new, tokenise(device, [data for data, _ in new]), strict=True):
+            known[each] = Footer(tokens, each[1])
+            _cache.keep(each, known[each])
+    return [known[each] for each in stored]

@@ -12,7 +12,7 @@ from enum import IntEnum
 from typing import Any
 
 from spark_gpu.engine.parquet.errors import LeaveToSpark
-from spark_gpu.engine.parquet.footer import Footer
+from spark_gpu.engine.parquet.footer import SPARK_VERSION, Footer
 from spark_gpu.engine.parquet.schema import Leaf
 from spark_gpu.plan.types import INTEGRAL, DataType
 
@@ -131,7 +131,7 @@ def _datetime(
 
 def _may_be_hybrid(footer: Footer, since: bytes, marker: bytes, mode: str) -> bool:
     """What Spark wrote says which calendar it used. For other files the session's mode decides."""
-    version = footer.properties.get(b"org.apache.spark.version")
+    version = footer.properties.get(SPARK_VERSION)
     if version is None:
         return mode != "CORRECTED"
     # Spark compares the versions as text.

@@ -1,166 +1,141 @@
-"""Reads a task's splits in order, and hands back to Spark's reader what only it can read."""
+"""Opens a task's splits, many at a time, and finds the row groups that the query needs."""
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import pyarrow as pa
-
-from spark_gpu.engine.arrow import from_arrow
-from spark_gpu.engine.batch import Batch, Column
-from spark_gpu.engine.columns import coalesced, constant_column
-from spark_gpu.engine.parquet.decoder import StoredColumn, decode
-from spark_gpu.engine.parquet.errors import LeaveToSpark
-from spark_gpu.engine.parquet.file import open_file
-from spark_gpu.engine.parquet.footer import RowGroup, footer_of
-from spark_gpu.engine.parquet.library import LibraryReader
-from spark_gpu.engine.parquet.nested import NestedReading, nested_reading
-from spark_gpu.engine.parquet.rules import Reading, reading_of
+from spark_gpu.engine.parquet.errors import FOR_SPARK, LeaveToSpark
+from spark_gpu.engine.parquet.extents import verify
+from spark_gpu.engine.parquet.files import Files
+from spark_gpu.engine.parquet.footer import (
+    TRAILER_BYTES,
+    Chunk,
+    Footer,
+    RowGroup,
+    footer_size,
+    parse_footers,
+)
+from spark_gpu.engine.parquet.matching import Matching
 from spark_gpu.engine.parquet.statistics import Statistics
-from spark_gpu.engine.task import Task
-from spark_gpu.plan.expression import Attribute, Expression
+from spark_gpu.engine.task import FileRange, Task
 from spark_gpu.plan.operators import Scan
-from spark_gpu.plan.types import DataType
 
-_log = logging.getLogger(__name__)
-
-# Spark streams a row group, so it may also read one that does not fit in the device's memory.
-_FOR_SPARK = (LeaveToSpark, OSError, pa.ArrowException, UnicodeError, MemoryError)
+TAIL_BYTES = 128 << 10
+"""The first read of a file. It holds most footers, and the whole of a small file."""
+_MOST_AT_ONCE = 64
 _MAX_GROUP_ROWS = 1 << 27
-_BATCH_BYTES = 256 << 20
 
 
-def scan(op: Scan, task: Task) -> Iterator[Batch]:
-    types = [attribute.type for attribute in op.output]
-    # Joining batches copies their rows, which only those of very small files repay.
-    return coalesced(task.device, types, _batches(op, task, types), task.device.batch_rows // 8)
+@dataclass(slots=True)
+class OpenSplit:
+    number: int
+    footer: Footer
+    tail: memoryview
+    tail_start: int
 
 
-def _batches(op: Scan, task: Task, types: Sequence[DataType]) -> Iterator[Batch]:
-    for number, split in enumerate(task.inputs.parameters(op.slot)["splits"]):
-        reader = _SplitReader(op, task, split)
-        try:
-            yield from reader.batches()
-        except _FOR_SPARK as reason:
-            _log.info("Spark's reader takes over %s: %s", split["path"], reason)
-        else:
-            continue
-        for rows in task.inputs.reread(op.slot, number, *reader.unread):
-            task.metrics[op.id]["sparkRows"] += rows.num_rows
-            yield from_arrow(task.device, types, rows)
+@dataclass(slots=True)
+class Part:
+    """A row group to decode."""
+
+    split: OpenSplit
+    matching: Matching
+    group: RowGroup
+    chunks: list[Chunk]
+    """For each of the matching's leaves."""
+    end: int
+    """Of the split's last row group."""
+
+    def ranges(self) -> list[FileRange]:
+        """Those of its chunks that did not come with the file's tail."""
+        number, held = self.split.number, self.split.tail_start
+        return [(number, chunk.start, chunk.size) for chunk in self.chunks if chunk.start < held]
+
+    def unread(self, reason: BaseException, delivered: int = 0) -> Unread:
+        """From here to the end of the split, less the rows of this group that have been given."""
+        start = self.group.start
+        first_row = self.group.first_row + delivered if delivered else 0
+        return Unread(self.split.number, start, self.end - start, str(reason), first_row)
 
 
-class _SplitReader:
-    def __init__(self, op: Scan, task: Task, split: Mapping[str, Any]) -> None:
+class Unread(NamedTuple):
+    """The rest of a split, which is for Spark's reader."""
+
+    number: int
+    start: int
+    length: int
+    reason: str
+    first_row: int = 0
+    """Rows before this position in the file have been given already."""
+
+
+class Splits:
+    def __init__(self, op: Scan, task: Task, files: Files) -> None:
         self._op = op
-        self._device = task.device
+        self._task = task
         self._metrics = task.metrics[op.id]
-        self._split = split
-        self._readings: dict[int, Reading] = {}
-        self._nested: dict[int, NestedReading] = {}
-        self._constants: dict[int, Any] = {}
-        self.unread: tuple[int, int] = split["start"], split["length"]
-        """The start and length of the bytes whose rows have not been given yet."""
+        self._files = files
+        self._matchings: dict[Hashable, Matching] = {}
 
-    def batches(self) -> Iterator[Batch]:
-        split = self._split
-        if split["path"] is None:
-            raise LeaveToSpark("it is not on the local file system")
-        with open_file(self._device, split["path"]) as self._file:
-            if self._file.size != split["size"]:
-                raise LeaveToSpark("its size has changed since it was listed")
-            self._footer = footer_of(self._file)
-            self._library = LibraryReader(
-                self._file, bool(self._op.options.get("byte_stream_split"))
-            )
-            self._match_columns()
-            groups = self._footer.row_groups_in(split["start"], split["length"])
-            if groups:
-                end = groups[-1].start + groups[-1].size
-                self.unread = groups[0].start, end - groups[0].start
-            for run in self._runs([group for group in groups if self._is_needed(group)]):
-                self.unread = run[0].start, end - run[0].start
-                yield from self._slices(self._decode(run))
+    def parts(self) -> Iterator[Part | Unread]:
+        numbers = range(len(self._files.splits))
+        step = max(1, min(_MOST_AT_ONCE, self._task.working_bytes // TAIL_BYTES))
+        for first in numbers[::step]:
+            self._files.expect("tails", map(self._tail, numbers[first + step : first + 2 * step]))
+            for opened in self._open_some(numbers[first : first + step]):
+                yield from self._parts_of(opened) if isinstance(opened, OpenSplit) else [opened]
 
-    def _match_columns(self) -> None:
-        """The output is the file's columns, then the partition's."""
-        options, output = self._op.options, self._op.output
-        columns = options["columns"]
-        for attribute, column in zip(output, columns, strict=False):
-            schema, wanted = self._footer.schema, (column["name"], options["case_sensitive"])
-            if attribute.type.is_nested and (node := schema.find_nested(*wanted)):
-                reading = nested_reading(node, attribute.type, self._footer, options)
-                self._nested[attribute.id] = reading
-            elif leaf := schema.find(*wanted):
-                self._readings[attribute.id] = reading_of(
-                    leaf, attribute.type, self._footer, options
-                )
-            elif attribute.nullable:
-                self._constants[attribute.id] = column["default"]
-            else:
-                raise LeaveToSpark(f"the required column {attribute.name} is missing")
-        for attribute, value in zip(output[len(columns) :], self._split["partition"], strict=True):
-            self._constants[attribute.id] = value
+    def _open_some(self, numbers: Sequence[int]) -> Sequence[OpenSplit | Unread]:
+        try:
+            return self._open_all(numbers)
+        except FOR_SPARK as reason:
+            if len(numbers) == 1:
+                split = self._files.splits[numbers[0]]
+                return [Unread(numbers[0], split["start"], split["length"], str(reason))]
+        return [opened for number in numbers for opened in self._open_some([number])]
 
-    def _is_needed(self, group: RowGroup) -> bool:
-        statistics = Statistics(self._footer, group, self._readings)
-        needed = all(map(statistics.may_satisfy, self._op.filters))
-        self._metrics["skippedRowGroups"] += not needed
-        return needed
+    def _open_all(self, numbers: Sequence[int]) -> list[OpenSplit]:
+        sizes = [self._files.splits[number]["size"] for number in numbers]
+        tails = self._read([self._tail(number) for number in numbers])
+        stored = []
+        for number, size, tail in zip(numbers, sizes, tails, strict=True):
+            length = footer_size(tail, size) + TRAILER_BYTES
+            holder = tail if length <= len(tail) else self._read([self._tail(number, length)])[0]
+            stored.append((holder[-length:-TRAILER_BYTES], size))
+        footers = parse_footers(self._task.device, stored)
+        return [
+            OpenSplit(number, footer, memoryview(tail), size - len(tail))
+            for number, footer, tail, size in zip(numbers, footers, tails, sizes, strict=True)
+        ]
 
-    def _runs(self, groups: Sequence[RowGroup]) -> Iterator[list[RowGroup]]:
-        """Small row groups are decoded together, to fill a batch."""
-        run: list[RowGroup] = []
-        rows = size = 0
-        for group in groups:
-            if run and (rows + group.rows > self._device.batch_rows or size > _BATCH_BYTES):
-                yield run
-                run, rows, size = [], 0, 0
-            run.append(group)
-            rows += group.rows
-            size += group.size
-        if run:
-            yield run
+    def _tail(self, number: int, length: int = 0) -> FileRange:
+        size, length = self._files.splits[number]["size"], length or TAIL_BYTES
+        return number, max(0, size - length), min(size, length)
 
-    def _decode(self, groups: Sequence[RowGroup]) -> Batch:
-        rows = sum(group.rows for group in groups)
-        if rows > _MAX_GROUP_ROWS:
-            raise LeaveToSpark(f"a row group claims {rows:,} rows")
-        columns: dict[int, Column] = {}
-        stored: dict[int, StoredColumn] = {}
-        for attribute in self._op.output:
-            if attribute.id in self._constants:
-                columns[attribute.id] = self._constant(attribute, rows)
-                continue
-            nested = self._nested.get(attribute.id)
-            leaves = [
-                StoredColumn(
-                    attribute.name, each, [self._footer.chunk(g, each.leaf) for g in groups]
-                )
-                for each in (nested.leaves if nested else [self._readings[attribute.id]])
-            ]
-            if not nested and leaves[0].suits_device:
-                stored[attribute.id] = leaves[0]
-            else:
-                column = self._library.decode((nested or attribute).type, leaves, groups)
-                columns[attribute.id] = replace(column, type=attribute.type)
-                self._metrics["pyarrowBytes"] += sum(leaf.size for leaf in leaves)
-        decoded = decode(self._file, list(stored.values()))
-        columns.update(zip(stored, decoded, strict=True))
-        self._metrics["deviceBytes"] += sum(column.size for column in stored.values())
-        return Batch(rows, tuple(columns[attribute.id] for attribute in self._op.output))
+    def _read(self, ranges: Sequence[FileRange]) -> list[bytes]:
+        extents = self._files.read(ranges)
+        verify(self._task.device, extents, self._task.working_bytes)
+        return [bytes(extent.data) for extent in extents]
 
-    def _constant(self, attribute: Attribute, rows: int) -> Column:
-        literal = Expression(
-            "Literal", attribute.type, (), {"value": self._constants[attribute.id]}
-        )
-        return constant_column(self._device, literal, rows)
-
-    def _slices(self, batch: Batch) -> Iterator[Batch]:
-        pieces = -(-batch.rows // self._device.batch_rows)
-        step = -(-batch.rows // pieces)
-        for start in range(0, batch.rows, step):
-            yield batch.slice(start, min(step, batch.rows - start))
+    def _parts_of(self, opened: OpenSplit) -> Iterator[Part | Unread]:
+        footer, split = opened.footer, self._files.splits[opened.number]
+        start, end = split["start"], split["start"] + split["length"]
+        try:
+            if footer.dialect not in self._matchings:
+                self._matchings[footer.dialect] = Matching(self._op, footer)
+            matching = self._matchings[footer.dialect]
+            groups = footer.row_groups_in(start, end - start)
+            for group in groups:
+                start, end = group.start, groups[-1].start + groups[-1].size
+                if group.rows > _MAX_GROUP_ROWS:
+                    raise LeaveToSpark(f"a row group claims {group.rows:,} rows")
+                statistics = Statistics(footer, group, matching.flat)
+                if all(map(statistics.may_satisfy, self._op.filters)):
+                    chunks = [footer.chunk(group, each.leaf) for each in matching.leaves]
+                    yield Part(opened, matching, group, chunks, end)
+                else:
+                    self._metrics["skippedRowGroups"] += 1
+        except FOR_SPARK as reason:
+            yield Unread(opened.number, start, end - start, str(reason))

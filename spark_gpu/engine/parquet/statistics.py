@@ -32,7 +32,7 @@ _MIRRORED = {
 
 def bounds(chunk: Chunk, reading: Reading) -> tuple[Any, Any] | None:
     """Two values, in the unit of the output type, that enclose every value but null and NaN."""
-    form, extremes = reading.form, chunk.extremes
+    form, extremes = reading.form, chunk.extremes(reading.leaf)
     if extremes is None or form is Form.JULIAN:
         return None
     # Writers have also disagreed on how to order decimals of different lengths.

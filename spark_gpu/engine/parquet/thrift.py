@@ -5,23 +5,40 @@ pyarrow also parses footers, but its accessors abort the process on some damaged
 
 from __future__ import annotations
 
-from spark_gpu.device.base import Buffer, Device
-from spark_gpu.engine.any_column import WORD, download_words
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+from spark_gpu.device.base import Device
+from spark_gpu.engine.any_column import WORD, download_words, upload_structs
 from spark_gpu.engine.parquet.errors import LeaveToSpark
+from spark_gpu.engine.parquet.extents import Extent, upload
 
 _SOURCE = '#include "parquet/footer.h"'
 _TOKEN_BYTES = 16
 _NUMBER, _BYTES, _STRUCT, _LIST = range(_KINDS := 4)
 
 
+def tokenise(device: Device, footers: Sequence[bytes]) -> list[Tokens]:
+    """Takes two launches, however many footers there are."""
+    module, count = device.load(_SOURCE), len(footers)
+    _uploaded, addresses = upload(device, [Extent.of(footer) for footer in footers])
+    table = upload_structs(device, zip(addresses, map(len, footers), strict=True))
+    counts = device.allocate(count * WORD)
+    module.launch("count_tokens", device.blocks_for(count), table, count, counts)
+    if not all(sizes := download_words(device, counts)):
+        raise LeaveToSpark("its footer is malformed")
+    firsts = list(accumulate(sizes, initial=0))
+    tokens, places = device.allocate(firsts[-1] * _TOKEN_BYTES), upload_structs(device, [firsts])
+    module.launch("write_tokens", device.blocks_for(count), table, count, places, tokens)
+    written = device.download(tokens)
+    return [
+        Tokens(footer, written[first * _TOKEN_BYTES : end * _TOKEN_BYTES])
+        for footer, (first, end) in zip(footers, pairwise(firsts), strict=True)
+    ]
+
+
 class Tokens:
-    def __init__(self, device: Device, data: bytes, uploaded: Buffer) -> None:
-        tokens, count = device.allocate((len(data) + 1) * _TOKEN_BYTES), device.allocate(WORD)
-        device.load(_SOURCE).launch("tokenise_footer", 1, uploaded, len(data), tokens, count)
-        nbytes = download_words(device, count)[0] * _TOKEN_BYTES
-        if not nbytes:
-            raise LeaveToSpark("its footer is malformed")
-        table = device.download(tokens.slice(0, nbytes))
+    def __init__(self, data: bytes, table: memoryview) -> None:
         self.data = data
         self.keys = table.cast("i")[::4]
         self.next = table.cast("i")[1::4]
@@ -42,14 +59,17 @@ class Struct:
     __slots__ = ("_fields", "_tokens")
 
     def __init__(self, tokens: Tokens, token: int = 0) -> None:
-        keys = tokens.keys
+        keys, following = tokens.keys, tokens.next
         if keys[token] % _KINDS != _STRUCT:
             raise LeaveToSpark("its footer has a list of the wrong kind")
         self._tokens = tokens
-        self._fields = {keys[at]: at for at in tokens.inside(token)}
-
-    def has(self, id: int) -> bool:
-        return any(id * _KINDS + kind in self._fields for kind in range(_KINDS))
+        # `inside`, written out: with small files this loop is much of the scan's time.
+        fields: dict[int, int] = {}
+        at, end = token + 1, following[token]
+        while at < end:
+            fields[keys[at]] = at
+            at = following[at]
+        self._fields = fields
 
     def number(self, id: int) -> int | None:
         token = self._fields.get(id * _KINDS + _NUMBER)
@@ -62,7 +82,12 @@ class Struct:
         return number
 
     def binary(self, id: int) -> bytes | None:
-        token = self._fields.get(id * _KINDS + _BYTES)
+        return self._bytes_of(self._fields.get(id * _KINDS + _BYTES))
+
+    def encoded_list(self, id: int) -> bytes | None:
+        return self._bytes_of(self._fields.get(id * _KINDS + _LIST))
+
+    def _bytes_of(self, token: int | None) -> bytes | None:
         if token is None:
             return None
         start, length = divmod(self._tokens.values[token], 1 << 32)

@@ -5,12 +5,12 @@ import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, SinglePartition}
 import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
 import org.apache.spark.sql.execution.{FileSourceScanExec, LeafExecNode, ScalarSubquery, SparkPlan}
-import org.apache.spark.sql.execution.datasources.FileScanRDD
-import org.apache.spark.sql.execution.datasources.parquet.ParquetOptions
+import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetOptions}
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 import org.apache.spark.sql.sparkgpu.fragment.{ExpressionWriter, FragmentWriter, GpuExec}
 import org.apache.spark.sql.sparkgpu.planning.Converter
 import org.apache.spark.sql.sparkgpu.runtime.Feed
+import org.apache.spark.sql.types.{LongType, StructField}
 import org.json4s.{JArray, JBool, JObject, JString, JValue}
 
 /**
@@ -27,13 +27,22 @@ case class GpuParquetScanExec(
   // Not lazy: a plan belongs to the session that is active when it is made.
   private val scan = replaced.copy(partitionFilters = partitionFilters, dataFilters = dataFilters)
 
+  /** Also numbers each file's rows, so that Spark can take over in the middle of a row group. */
+  private val reader = {
+    val position = StructField(ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME, LongType)
+    val (fromFile, others) = output.splitAt(scan.requiredSchema.size)
+    scan.copy(
+      output = (fromFile :+ AttributeReference(position.name, LongType)()) ++ others,
+      requiredSchema = scan.requiredSchema.add(position))
+  }
+
   override def output: Seq[Attribute] = replaced.output
 
   override def outputPartitioning: Partitioning = replaced.outputPartitioning
 
   override def outputOrdering: Seq[SortOrder] = replaced.outputOrdering
 
-  override protected def ownMetrics: Map[String, SQLMetric] = scan.metrics - "scanTime" ++ Map(
+  override protected def ownMetrics: Map[String, SQLMetric] = reader.metrics - "scanTime" ++ Map(
     "deviceBytes" -> SQLMetrics.createSizeMetric(sparkContext, "size decoded on the device"),
     "pyarrowBytes" -> SQLMetrics.createSizeMetric(sparkContext, "size decoded by pyarrow"),
     "sparkRows" -> SQLMetrics.createMetric(sparkContext, "number of rows read by Spark"),
@@ -45,13 +54,8 @@ case class GpuParquetScanExec(
     "options" -> options,
     "filters" -> writer.expressions(filtersForStatistics))
 
-  override protected def slotFeeds: RDD[Seq[Feed]] = new SplitsRDD(
-    scan.inputRDD.asInstanceOf[FileScanRDD],
-    schema,
-    scan.relation.partitionSchema,
-    readsColumns = scan.supportsColumnar,
-    inOneTask = outputPartitioning == SinglePartition
-  )
+  override protected def slotFeeds: RDD[Seq[Feed]] =
+    new SplitsRDD(reader, inOneTask = outputPartitioning == SinglePartition)
 
   private def options: JValue = {
     val parquet = new ParquetOptions(scan.relation.options, conf)
@@ -64,6 +68,7 @@ case class GpuParquetScanExec(
     JObject(
       "columns" -> JArray(columns),
       "case_sensitive" -> JBool(conf.caseSensitiveAnalysis),
+      "ignore_corrupt_files" -> JBool(parquet.ignoreCorruptFiles),
       "datetime_rebase" -> JString(parquet.datetimeRebaseModeInRead.toString),
       "int96_rebase" -> JString(parquet.int96RebaseModeInRead.toString),
       "byte_stream_split" -> JBool(ScanSupport.readsByteStreamSplit),

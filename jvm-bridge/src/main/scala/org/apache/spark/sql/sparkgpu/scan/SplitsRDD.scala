@@ -2,53 +2,67 @@ package org.apache.spark.sql.sparkgpu.scan
 
 import org.apache.spark.{Partition, TaskContext}
 import org.apache.spark.rdd.RDD
-import org.apache.spark.sql.execution.datasources.{FilePartition, FileScanRDD, PartitionedFile}
+import org.apache.spark.sql.execution.FileSourceScanExec
+import org.apache.spark.sql.execution.datasources._
 import org.apache.spark.sql.sparkgpu.fragment.{ExpressionWriter, Feeds}
 import org.apache.spark.sql.sparkgpu.runtime.Feed
-import org.apache.spark.sql.types.StructType
 import org.apache.spark.sql.vectorized.ColumnarBatch
-import org.json4s.{JArray, JInt, JNull, JObject, JString, JValue}
+import org.json4s.{JArray, JInt, JObject, JString, JValue}
 import org.json4s.jackson.JsonMethods.compact
 
-/** The partitions of Spark's `reader`, which itself reads only what the worker hands back. */
-private[scan] final class SplitsRDD(
-    reader: FileScanRDD,
-    schema: StructType,
-    partitionSchema: StructType,
-    readsColumns: Boolean,
-    inOneTask: Boolean)
-    extends RDD[Seq[Feed]](reader.context, Nil) {
+/** The partitions of Spark's `scan`, which itself reads only what the worker hands back. */
+private[scan] final class SplitsRDD(@transient private val scan: FileSourceScanExec, inOneTask: Boolean)
+    extends RDD[Seq[Feed]](scan.inputRDD.context, Nil) {
+
+  private val reader = scan.inputRDD.asInstanceOf[FileScanRDD]
+  private val readsColumns = scan.supportsColumnar
+  private val fileSchema = scan.requiredSchema
+  private val partitionSchema = scan.relation.partitionSchema
+  private val metadata = scan.fileConstantMetadataColumns.map(a => (a.name, a.dataType)).toList
+  private val extractors = scan.relation.fileFormat.fileConstantMetadataExtractors
 
   override protected def getPartitions: Array[Partition] =
     if (inOneTask) Array(FilePartition(0, reader.filePartitions.flatMap(_.files).toArray))
     else reader.filePartitions.toArray
 
-  override def compute(partition: Partition, context: TaskContext): Iterator[Seq[Feed]] = {
+  override protected def getPreferredLocations(partition: Partition): Seq[String] =
+    reader.preferredLocations(partition)
+
+  override def compute(partition: Partition, task: TaskContext): Iterator[Seq[Feed]] = {
     val files = partition.asInstanceOf[FilePartition].files
     def reread(split: Int, start: Long, length: Long): Feed = {
       val part = Array(files(split).copy(start = start, length = length))
-      def open() = reader.compute(FilePartition(partition.index, part), context)
-      // A FileScanRDD passes its batches off as rows.
-      if (readsColumns) Feed.Columns(schema, () => open().asInstanceOf[Iterator[ColumnarBatch]])
-      else Feed.Rows(schema, () => open())
+      def open() = reader.compute(FilePartition(partition.index, part), task)
+      // A FileScanRDD passes its batches off as rows. The file's own columns come first.
+      def batches() = open().asInstanceOf[Iterator[ColumnarBatch]]
+      if (readsColumns) Feed.Columns(fileSchema, () => batches())
+      else Feed.Rows(fileSchema, () => open())
     }
-    Feeds.one(Feed.Splits(compact(JObject("splits" -> JArray(files.toList.map(json)))), reread))
+
+    val parameters = compact(JObject("splits" -> JArray(files.toList.map(json))))
+    Feeds.one(Feed.Splits(parameters, reread))
   }
 
+  private def isLocal(file: PartitionedFile): Boolean = file.urlEncodedPath.startsWith("file:")
+
   private def json(file: PartitionedFile): JValue = {
-    val values = partitionSchema.toList.zipWithIndex.map { case (field, ordinal) =>
+    val partition = partitionSchema.toList.zipWithIndex.map { case (field, ordinal) =>
       val row = file.partitionValues
       val value = if (row.isNullAt(ordinal)) null else row.get(ordinal, field.dataType)
       ExpressionWriter.literal(value, field.dataType)
     }
-    // One partition of a local table may lie elsewhere.
-    val path = file.toPath
+    val aboutFile = metadata.map { case (name, dataType) =>
+      val literal = FileFormat.getFileConstantMetadataColumnValue(name, file, extractors)
+      ExpressionWriter.literal(literal.value, dataType)
+    }
     JObject(
-      "path" -> (if (ScanSupport.isLocal(path)) JString(path.toUri.getPath) else JNull),
+      "path" -> (if (isLocal(file)) JString(file.toPath.toUri.getPath) else JString("")),
+      "name" -> JString(file.urlEncodedPath),
+      "modified" -> JInt(file.modificationTime),
       "start" -> JInt(file.start),
       "length" -> JInt(file.length),
       "size" -> JInt(file.fileSize),
-      "partition" -> JArray(values)
+      "constants" -> JArray(partition ++ aboutFile)
     )
   }
 }
