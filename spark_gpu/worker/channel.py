@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from spark_gpu.engine.memory import Pool
 from spark_gpu.engine.task import FileRange
 from spark_gpu.worker.batches import read_batch
 from spark_gpu.worker.segments import Segment
@@ -22,9 +23,10 @@ class BridgeError(Exception):
 class Channel:
     """Callbacks to the JVM and the segments that they fill. Only its own thread may use it."""
 
-    def __init__(self, callbacks: Any, local_dir: Path) -> None:
+    def __init__(self, callbacks: Any, local_dir: Path, host: Pool) -> None:
         self._callbacks = callbacks
         self._local_dir = local_dir
+        self._host = host
         self._segments: dict[int, Segment] = {}
 
     @property
@@ -36,7 +38,7 @@ class Channel:
         if index not in self._segments:
             # Not a method of self: a cycle would keep the memory after the connection has gone.
             attach = partial(_ask, self._callbacks.attach, index)
-            self._segments[index] = Segment(self._local_dir, attach)
+            self._segments[index] = Segment(self._local_dir, attach, self._host)
         return self._segments[index]
 
     def fragment_json(self) -> str:

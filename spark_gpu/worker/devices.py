@@ -6,22 +6,38 @@ import logging
 from pathlib import Path
 
 from spark_gpu.device import GPU_NAMES, Device, DeviceError, open_device
-from spark_gpu.engine.task import Memo
+from spark_gpu.engine.memory import Budget
+from spark_gpu.engine.task import Broadcasts, Memo
 from spark_gpu.worker.lifetime import LOST_DEVICE, exit_now
 
 _log = logging.getLogger(__name__)
 
 
+class Site:
+    """A device, with its memory and what tasks have left on it."""
+
+    def __init__(self, device: Device, budget: Budget) -> None:
+        self.device = device
+        self.budget = budget
+        self.broadcasts = Broadcasts()
+        budget.free_caches = self.broadcasts.release_unused
+
+
 class Devices:
-    def __init__(self, main: Device, cache_dir: Path | None) -> None:
+    def __init__(self, main: Site, cache_dir: Path | None) -> None:
         self.main = main
+        self.in_use = [main]
         self._cache_dir = cache_dir
         self._opened = Memo()
 
-    def choose(self, avoid_gpu: bool) -> Device:
-        if avoid_gpu and is_gpu(self.main):
-            return self._opened.get("host", lambda: open_device("host", self._cache_dir))
+    def choose(self, avoid_gpu: bool) -> Site:
+        if avoid_gpu and is_gpu(self.main.device):
+            return self._opened.get("host", self._open_host)
         return self.main
+
+    def _open_host(self) -> Site:
+        self.in_use.append(Site(open_device("host", self._cache_dir), self.main.budget.on_host()))
+        return self.in_use[-1]
 
 
 def is_gpu(device: Device) -> bool:

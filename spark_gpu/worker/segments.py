@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from spark_gpu.engine.memory import Lease, Pool
+
 SHARED_MEMORY = Path("/dev/shm")
 MIN_SIZE = 1 << 20
 MAX_SIZE = 2**31 - 1
@@ -19,11 +21,13 @@ MAX_SIZE = 2**31 - 1
 class Segment:
     """A mapped file that is replaced by a larger one on demand. Fresh pages are slow: reuse it."""
 
-    def __init__(self, local_dir: Path, attach: Callable[[str], object]) -> None:
+    def __init__(self, local_dir: Path, attach: Callable[[str], object], host: Pool) -> None:
         """`attach` has the JVM map a path, and copy the old contents there."""
         self.memory = memoryview(b"")
         self._local_dir = local_dir
         self._attach = attach
+        self._host = host
+        self._lease: Lease | None = None
 
     def reserve(self, size: int) -> None:
         if size <= len(self.memory):
@@ -31,12 +35,14 @@ class Segment:
         if size > MAX_SIZE:
             raise MemoryError(f"a batch of {size} bytes cannot cross to or from the JVM at once")
         size = min(max(1 << (size - 1).bit_length(), MIN_SIZE), MAX_SIZE)
-        if _has_room_to_spare(SHARED_MEMORY, size):
+        if _has_room_to_spare(SHARED_MEMORY, size) and (lease := Lease.of(size, self._host)):
             with suppress(OSError):
                 self._replace(SHARED_MEMORY, size)
+                self._lease = lease
                 return
         try:
             self._replace(self._local_dir, size)
+            self._lease = None
         except OSError as error:
             raise OSError(
                 f"no room for a batch of {size} bytes in {SHARED_MEMORY} or {self._local_dir} "

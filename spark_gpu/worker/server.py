@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import socket
+import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,9 @@ from typing import Any
 from py4j.clientserver import ClientServer, JavaParameters, PythonParameters
 
 from spark_gpu.device import GPU_NAMES, DeviceError, open_device
-from spark_gpu.worker.devices import Devices, is_gpu
+from spark_gpu.engine.memory import Budget, Disk
+from spark_gpu.engine.task_device import batch_rows_within
+from spark_gpu.worker.devices import Devices, Site, is_gpu
 from spark_gpu.worker.service import Service
 
 _log = logging.getLogger(__name__)
@@ -26,6 +30,9 @@ class Options:
     cache_dir: str | None
     memory_limit: int | None
     local_dir: str
+    host_limit: int = sys.maxsize
+    spill_dirs: Sequence[str] = ()
+    encrypts_spill: bool = False
     gpu_address: str | None = None
     is_replacement: bool = False
 
@@ -41,9 +48,10 @@ def serve(options: Options) -> dict[str, Any]:
             devices = _open_devices(options.device, options)
         except (DeviceError, OSError) as error:
             return {"error": f"spark.gpu.device is '{options.device}': {error}"}
-        device = devices.main
+        device, budget = devices.main.device, devices.main.budget
+        rows = batch_rows_within(device, budget.device.limit // budget.places)
         description = f"{device.name} ({device.description})"
-        details = {"device": description, "batch_rows": device.batch_rows, "is_gpu": is_gpu(device)}
+        details = {"device": description, "batch_rows": rows, "is_gpu": is_gpu(device)}
 
     service = Service(devices, Path(options.local_dir), lambda: gateway.entry_point)
     # Callbacks return along the caller's connection, so the JVM listens on no port.
@@ -62,12 +70,15 @@ def serve(options: Options) -> dict[str, Any]:
 def _open_devices(name: str, options: Options) -> Devices:
     cache_dir = Path(options.cache_dir) if options.cache_dir else None
     try:
-        return Devices(open_device(name, cache_dir, options.gpu_address), cache_dir)
+        device = open_device(name, cache_dir, options.gpu_address)
     except DeviceError as error:
         if not (options.is_replacement and name in GPU_NAMES):
             raise
         _log.warning("The GPU has not come back, so spark-gpu runs on the CPU. %s", error)
-        return Devices(open_device("host", cache_dir), cache_dir)
+        device = open_device("host", cache_dir)
+    disk = Disk([Path(folder) for folder in options.spill_dirs], options.encrypts_spill)
+    budget = Budget.for_device(device, options.memory_limit, options.host_limit, disk)
+    return Devices(Site(device, budget), cache_dir)
 
 
 def _only_public_methods(service: Service) -> object:

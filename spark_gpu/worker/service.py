@@ -6,7 +6,6 @@ import json
 import logging
 import threading
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import wraps
@@ -18,8 +17,9 @@ from weakref import WeakValueDictionary
 from spark_gpu.codegen.support import reason_against
 from spark_gpu.device import Device, DeviceError
 from spark_gpu.engine.capture import record
+from spark_gpu.engine.memory import Allowance, Pool
 from spark_gpu.engine.run import run_fragment
-from spark_gpu.engine.task import Broadcasts, Task
+from spark_gpu.engine.task import Task
 from spark_gpu.plan.parse import parse_fragment
 from spark_gpu.worker.channel import Channel, TaskInputs
 from spark_gpu.worker.devices import Devices, is_gpu, settle
@@ -63,7 +63,6 @@ class Service:
         self._local_dir = local_dir
         self._callbacks = callbacks
         self._stages = Stages()
-        self._broadcasts: defaultdict[Device, Broadcasts] = defaultdict(Broadcasts)
         self._connection = _Connection()
         self._cancellations: WeakValueDictionary[int, threading.Event] = WeakValueDictionary()
 
@@ -91,12 +90,14 @@ class Service:
         """Runs as far as the first result."""
         if self._devices is None:
             raise RuntimeError("the driver's worker has no device")
-        channel, device = self._channel(), self._devices.choose(avoid_gpu)
+        channel, site = self._channel(), self._devices.choose(avoid_gpu)
+        device = site.device
         stage = self._stages.get(f"{key} on {device.name}", channel.fragment_json)
         inputs = TaskInputs(channel, partition, json.loads(parameters))
         cancelled = self._cancellations.setdefault(task_id, threading.Event())
-        settings, broadcasts = stage.fragment.settings, self._broadcasts[device]
-        task = Task(device, inputs, settings, stage.memo, broadcasts, cancelled=cancelled)
+        shared = stage.fragment.settings, stage.memo, site.broadcasts
+        memory = Allowance(site.budget, owner=task_id)
+        task = Task(device, inputs, *shared, memory=memory, cancelled=cancelled)
         if capture_dir:
             results = record(capture_dir, stage.text, stage.fragment, task)
         else:
@@ -124,12 +125,20 @@ class Service:
     @_remote
     def release(self, keys: str) -> Reply:
         """The bridge sends only keys that no run uses, and a run settles before it ends."""
-        on_each_device = list(self._broadcasts.values())
+        on_each_device = [site.broadcasts for site in self._devices.in_use] if self._devices else []
         before = sum(map(len, on_each_device))
         for broadcasts, key in product(on_each_device, json.loads(keys)):
             broadcasts.release(key)
         held = sum(map(len, on_each_device))
         return {"freed": before - held, "held": held}
+
+    @_remote
+    def usage(self) -> Reply:
+        """In bytes, for tests and benchmarks."""
+        assert self._devices is not None
+        budget = self._devices.main.budget
+        pools = {"device": budget.device, "host": budget.host, "borrowed": budget.borrowed}
+        return {name: {"used": pool.used, "peak": pool.peak} for name, pool in pools.items()}
 
     def _advance(self) -> Reply:
         run = self._connection.run
@@ -138,7 +147,7 @@ class Service:
             reply = next(run.replies, None)
         except Exception as error:
             settle(run.device)
-            gpu_failed = isinstance(error, DeviceError) and is_gpu(run.device)
+            gpu_failed = isinstance(error, DeviceError | MemoryError) and is_gpu(run.device)
             return _failure(error) | {"gpu_failed": gpu_failed}
         return self._stop() if reply is None else reply
 
@@ -153,7 +162,8 @@ class Service:
 
     def _channel(self) -> Channel:
         if self._connection.channel is None:
-            self._connection.channel = Channel(self._callbacks(), self._local_dir)
+            host = self._devices.main.budget.host if self._devices else Pool()
+            self._connection.channel = Channel(self._callbacks(), self._local_dir, host)
         return self._connection.channel
 
 

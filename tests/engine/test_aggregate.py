@@ -78,7 +78,9 @@ def sample(groups, count):
 
 
 def check_grouped(device, groups=40, count=1500):
-    table, rows = source(TYPES), sample(groups, count)
+    # A spilled sum overflows in passing, as Spark's does, so here none may come back into range.
+    rows = [(*row[:4], row[4] and abs(row[4]), *row[5:]) for row in sample(groups, count)]
+    table = source(TYPES)
     by_key = defaultdict(list)
     for row in rows:
         by_key[row[:2]].append(row)

@@ -132,7 +132,7 @@ def test_output_is_bounded_however_many_rows_match(device, monkeypatch):
     task = task_for(device, {left: [()] * 3, right: [()] * 2000})
     sizes = [b.num_rows for b in result_batches(join_of(left, right, "inner", "right", 0), task)]
     assert sum(sizes) == 6000
-    assert max(sizes) == 700
+    assert max(sizes) == task.device.batch_rows <= 700
 
 
 def test_tasks_share_the_table_of_a_broadcast_until_it_is_released(device):

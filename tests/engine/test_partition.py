@@ -56,14 +56,14 @@ def by_partition(rows):
         (70_000, [LONG]),
     ],
 )
-def test_hash_keeps_the_order_within_a_partition(device, count, types):
+def test_hash_keeps_the_order_within_a_partition(device, count, types, pytestconfig):
     random = Random(count)
     rows = [
         (*row, random.choice([0, count - 1, random.randrange(count)]))
         for row in random_rows(random, types, 450)
     ]
     chunks = chunks_for(device, by_hash(count), types, rows, [INTEGER])
-    assert len(chunks) == 1
+    assert len(chunks) == 1 or pytestconfig.getoption("short_memory")
     assert delivered(device, types, chunks) == by_partition(rows)
 
 

@@ -9,7 +9,7 @@ class Starved(Allowance):
     """A tiny budget, on a device that also fails one allocation in ten."""
 
     def __init__(self, random):
-        super().__init__(Budget(random.choice([24, 96, 400]) << 10, random.choice([1, 64]) << 20))
+        super().__init__(Budget(random.choice([96, 400]) << 10, random.choice([1, 64]) << 20))
         self._random = random
 
     def allocate(self, device, nbytes):

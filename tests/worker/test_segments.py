@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from spark_gpu.engine.memory import Pool
 from spark_gpu.plan.types import LONG
 from spark_gpu.worker import batches, segments, stages
 from spark_gpu.worker.segments import Segment
@@ -27,7 +28,7 @@ def segment(tmp_path, monkeypatch, attached):
     def attach(path):
         attached.append((Path(path).resolve().parent.name, stat.S_IMODE(Path(path).stat().st_mode)))
 
-    return Segment(tmp_path / "local", attach)
+    return Segment(tmp_path / "local", attach, Pool())
 
 
 def fail_allocations(monkeypatch, count):

@@ -2,5 +2,7 @@
 
 from spark_gpu.engine.memory.allowance import Allowance
 from spark_gpu.engine.memory.budget import Budget
+from spark_gpu.engine.memory.disk import Disk
+from spark_gpu.engine.memory.pool import Lease, Pool
 
-__all__ = ["Allowance", "Budget"]
+__all__ = ["Allowance", "Budget", "Disk", "Lease", "Pool"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from time import monotonic
@@ -10,6 +11,8 @@ from spark_gpu.device.base import PADDING, Buffer, Device
 from spark_gpu.engine.memory.budget import Budget
 from spark_gpu.engine.memory.disk import SpillFile
 from spark_gpu.engine.memory.pool import Lease, Pool
+
+_log = logging.getLogger(__name__)
 
 _WORK_PER_BYTE_HELD = 3
 """To sort or to index rows takes a copy of them, and keys beside it."""
@@ -106,6 +109,8 @@ class Allowance:
 
     def _borrowed(self, device: Device, nbytes: int) -> Buffer:
         budget = self.budget
+        if not budget.borrowed.peak:
+            _log.warning("The device is full, so kernels use host memory, which is slower.")
         with suppress(MemoryError):
             if lease := Lease.of(nbytes, budget.host, budget.borrowed):
                 return _leased(device.allocate_on_host(nbytes), lease)

@@ -46,6 +46,12 @@ class Budget:
         device_bytes = min(limit or UNLIMITED, host_bytes * 3 // 4)
         return Budget(device_bytes, host_bytes - device_bytes, disk)
 
+    def on_host(self) -> Budget:
+        """For the CPU where it stands in for a GPU: it works in this budget's host memory."""
+        budget = Budget(0, 0, self.disk)
+        budget.device = self.host
+        return budget
+
     @property
     def lasting_bytes(self) -> int:
         """What belongs to no running task: the tables of broadcasts, and constants."""
@@ -81,6 +87,9 @@ class Budget:
                     self._changed.notify_all()
 
     def _may_enter(self, owner: Hashable) -> bool:
-        # Tasks that all stand still may be waiting for this one, at a barrier or a cached block.
-        all_idle = monotonic() - self.last_activity > _IDLE_SECONDS
-        return owner in self._admitted or len(self._admitted) < self.places or all_idle
+        return owner in self._admitted or len(self._admitted) < self.places or self._is_idle
+
+    @property
+    def _is_idle(self) -> bool:
+        """Tasks that all stand still may be waiting for the next, at a barrier or a cached block."""
+        return monotonic() - self.last_activity > _IDLE_SECONDS

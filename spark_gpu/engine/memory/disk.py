@@ -71,7 +71,11 @@ class SpillFile:
         from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
         counter = modes.CTR(start.to_bytes(8) + bytes(8))
-        return Cipher(algorithms.AES(self._key), counter).encryptor().update(data)
+        return (
+            Cipher(algorithms.AES(self._key), counter)
+            .encryptor()
+            .update(memoryview(data).cast("B"))
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

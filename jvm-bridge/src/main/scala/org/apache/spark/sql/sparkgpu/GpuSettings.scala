@@ -53,7 +53,10 @@ object GpuSettings extends Setting.Declarations {
         "logs one line and uses `host`.")
 
   val MemoryLimit = fixed("spark.gpu.memory.limit", positiveSize.optional)(
-    "Device memory for each executor, such as `8g`.")
+    "Device memory for each executor, such as `8g`, in place of [the default](memory.md#limits).")
+
+  val HostLimit = fixed("spark.gpu.memory.hostLimit", positiveSize.optional)(
+    "Host memory for each executor's worker, in place of [the default](memory.md#limits).")
 
   val CacheDir = fixed("spark.gpu.cache.dir", path.optional)(
     "Where compiled kernels are kept, in place of `$XDG_CACHE_HOME/spark-gpu/kernels`.")

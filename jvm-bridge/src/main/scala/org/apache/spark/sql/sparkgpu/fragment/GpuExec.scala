@@ -13,10 +13,13 @@ import org.json4s.JValue
 /** A plan node whose work the device does. Its children may give rows, columns or blocks. */
 trait GpuPlan extends SparkPlan {
   override lazy val metrics: Map[String, SQLMetric] =
-    ownMetrics + ("numOutputRows" -> SQLMetrics.createMetric(sparkContext, "number of output rows"))
+    ownMetrics ++ workMetrics + ("numOutputRows" -> SQLMetrics.createMetric(sparkContext, "number of output rows"))
 
   /** Metrics beside the row count. The worker adds to an operator's metrics by name. */
   protected def ownMetrics: Map[String, SQLMetric] = Map.empty
+
+  /** What the worker measures of each operator that it runs. */
+  protected def workMetrics: Map[String, SQLMetric] = Map.empty
 }
 
 /**
@@ -40,6 +43,14 @@ trait GpuExec extends GpuPlan {
   /** Whether the same input may come out in another order when a task is retried. */
   def reordersRows: Boolean = false
 
+  override protected def workMetrics: Map[String, SQLMetric] = Map(
+    "time" -> SQLMetrics.createNanoTimingMetric(sparkContext, "time in its pipeline"),
+    "compileTime" -> SQLMetrics.createNanoTimingMetric(sparkContext, "time to compile"),
+    "bytesUp" -> SQLMetrics.createSizeMetric(sparkContext, "size moved to the device"),
+    "bytesDown" -> SQLMetrics.createSizeMetric(sparkContext, "size moved from the device"),
+    "spillBytes" -> SQLMetrics.createSizeMetric(sparkContext, "spill size")
+  )
+
   override def supportsColumnar: Boolean = true
 
   override protected def doExecuteColumnar(): RDD[ColumnarBatch] = Fragments.batches(this)
@@ -50,6 +61,8 @@ trait GpuExec extends GpuPlan {
 /** A node that deals packed blocks to other tasks than made them, and so ends fragments. */
 trait GpuPackedExec extends GpuExec {
   protected def packedBlocks: RDD[Array[Byte]]
+
+  final override protected def workMetrics: Map[String, SQLMetric] = Map.empty
 
   final def blocks: RDD[Array[Byte]] = executeQuery(packedBlocks)
 

@@ -50,7 +50,8 @@ case class GpuJoinExec(
     "left_keys" -> writer.expressions(leftKeys),
     "right_keys" -> writer.expressions(rightKeys),
     "condition" -> writer.optional(condition),
-    "null_aware" -> JBool(isNullAware)
+    "null_aware" -> JBool(isNullAware),
+    "keeps_order" -> JBool(outputOrdering.nonEmpty)
   )
 
   override protected def slotFeeds: RDD[Seq[Feed]] = (left, right) match {

@@ -2,10 +2,11 @@ package org.apache.spark.sql.sparkgpu.planning
 
 import scala.util.control.NonFatal
 
+import org.apache.spark.SparkEnv
 import org.apache.spark.internal.Logging
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
-import org.apache.spark.sql.sparkgpu.GpuSettings
+import org.apache.spark.sql.sparkgpu.{GpuSettings, HostMemory}
 import org.apache.spark.sql.sparkgpu.fragment.GpuPlan
 
 /**
@@ -37,7 +38,9 @@ object GpuColumnarRule extends ColumnarRule with Logging {
       } else if (InputSize.isSmall(plan, settings)) {
         Fallback.markAll(plan, s"the query reads less than ${GpuSettings.MinInputBytes}")
       } else {
-        Placement(PruningBroadcasts.share(plan))
+        HostMemory
+          .reasonAgainst(SparkEnv.get.conf)
+          .fold(Placement(PruningBroadcasts.share(plan)))(Fallback.markAll(plan, _))
       }
     } catch {
       case error @ (NonFatal(_) | _: LinkageError | _: StackOverflowError) =>

@@ -10,7 +10,7 @@ import org.apache.spark.unsafe.Platform
 
 /** Moves a feed into its segment, a batch at a time. */
 private[runtime] abstract class Filler(batchRows: Int) {
-  protected val maxBytes: Long = (64L * batchRows).max(16L << 20).min(256L << 20)
+  protected val maxBytes: Long = (64L * batchRows).max(1L << 20).min(256L << 20)
   protected var rows = 0L
   private var failure: Option[Throwable] = None
 

@@ -14,7 +14,7 @@ import scala.io.Source
 import com.fasterxml.jackson.databind.JsonNode
 import org.apache.spark.{SparkConf, SparkException}
 import org.apache.spark.internal.Logging
-import org.apache.spark.sql.sparkgpu.GpuSettings
+import org.apache.spark.sql.sparkgpu.{GpuSettings, HostMemory}
 import org.apache.spark.util.Utils
 
 /** One Python process, which lives until its standard input closes. */
@@ -128,6 +128,9 @@ private[runtime] object WorkerProcess {
       "device" -> (if (withDevice) settings(GpuSettings.Device) else null),
       "cache_dir" -> settings(GpuSettings.CacheDir).orNull,
       "memory_limit" -> settings(GpuSettings.MemoryLimit).map(Long.box).orNull,
+      "host_limit" -> HostMemory.limit(conf),
+      "spill_dirs" -> Utils.getOrCreateLocalRootDirs(conf).toSeq,
+      "encrypts_spill" -> conf.getBoolean("spark.io.encryption.enabled", defaultValue = false),
       "local_dir" -> Utils.getLocalDir(conf)
     ) ++ more
     val (failed, rest) = interpreters(conf).iterator.map(attempt(_, options)).span(_.isLeft)
