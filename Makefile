@@ -10,6 +10,7 @@ CPP = $(shell git ls-files '*.h' '*.cpp')
 
 .PHONY: demo test test-sql test-doors test-faults test-newest bench docs lint format
 .PHONY: test-tpch test-simt test-tpcds test-random test-soak test-install
+.PHONY: test-sources test-mutations
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo
@@ -17,7 +18,7 @@ demo: $(VENV)/demo
 
 test: $(VENV)/test
 	$(PYTEST) tests integration --ignore=integration/sql --ignore=integration/doors \
-		--ignore=integration/faults --ignore=integration/test_install.py
+		--ignore=integration/faults --ignore=integration/sources --ignore=integration/test_install.py
 
 test-sql: $(VENV)/test
 	$(PYTEST) integration/sql
@@ -28,6 +29,10 @@ test-doors: $(VENV)/doors
 # One process, since its tests share a JVM that they start themselves.
 test-faults: $(VENV)/test
 	$(BIN)/pytest --quiet integration/faults
+
+# One process, and so one session and one S3 server.
+test-sources: $(VENV)/test .tools/connectors .tools/seaweedfs
+	SPARK_GPU_TOOLS=$(CURDIR)/.tools $(BIN)/pytest --quiet integration/sources
 
 test-newest: $(VENV)/test $(NEWEST_SPARK)
 	PYTHONPATH=$(CURDIR)/$(NEWEST_SPARK) $(PYTEST) integration/test_tpch.py
@@ -47,6 +52,9 @@ test-tpcds: $(VENV)/test
 
 test-random: $(VENV)/test
 	SPARK_GPU_SEEDS=0:10000 $(BIN)/pytest --quiet integration/sql/test_random_queries.py
+
+test-mutations: $(VENV)/test
+	SPARK_GPU_MUTATIONS=100000 $(BIN)/pytest --quiet -s tests/parquet/test_mutated_pages.py
 
 test-soak: $(VENV)/test
 	SPARK_GPU_SOAK_QUERIES=1000 SPARK_GPU_CLUSTER_QUERIES=all \
@@ -92,3 +100,10 @@ $(NEWEST_SPARK): | $(VENV)/package
 .tools/scalafmt:
 	mvn --quiet --batch-mode --file .ci/scalafmt.pom.xml dependency:copy-dependencies \
 		-DoutputDirectory=$(CURDIR)/$@
+
+.tools/connectors: integration/sources/pom.xml
+	rm -rf $@
+	mvn --quiet --batch-mode --file $< dependency:copy-dependencies -DoutputDirectory=$(CURDIR)/$@
+
+.tools/seaweedfs:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge seaweedfs=4.18

@@ -415,6 +415,13 @@ def test_columns_among_nested_ones(scanned, tmp_path):
     scanned(f"SELECT id FROM parquet.`{path}`")
 
 
+def test_another_file_system(scanned, tmp_path):
+    for at in range(3):
+        write(tmp_path / f"p={at}/f", {"a": range(1 + at * 40_000), "b": range(1 + at * 40_000)})
+    mount = {"fs.viewfs.mounttable.test.link./data": tmp_path.as_uri()}
+    scanned("SELECT p, sum(a), max(b) FROM parquet.`viewfs://test/data` GROUP BY p", mount)
+
+
 @pytest.mark.skipif(not SAMPLES.exists(), reason="needs the files of apache/parquet-testing")
 def test_files_of_the_parquet_project(spark, scanned):
     readable, by_device = set(), set()

@@ -10,8 +10,10 @@ import pytest
 
 from spark_gpu.device import open_device
 from spark_gpu.engine.parquet import splits
+from spark_gpu.engine.task import Task
 from spark_gpu.plan.types import LONG, STRING
 from tests.support.parquet import (
+    mutated,
     random_column,
     random_file,
     run_scan,
@@ -23,17 +25,6 @@ from tests.support.sanitizers import sanitized_device
 from tests.support.tables import exact
 
 MUTATIONS = 200
-
-
-def mutated(random, data, start, end):
-    """Headers and levels lie near the start of a range, so changes favour it."""
-    changed = bytearray(data)
-    for _ in range(random.choice([1, 1, 2, 4])):
-        at = start + random.randrange(min(end - start, random.choice([24, 100, end])))
-        changed[at] = random.choice(
-            [0, 0xFF, 0x7F, random.randrange(256), changed[at] ^ 1 << at % 8]
-        )
-    return changed
 
 
 def scan_mutations(device, tmp_path, count, choose_range):
@@ -68,8 +59,10 @@ def the_footer(random, metadata, size):
     return metadata.schema.names, random.randrange(start, size - 8), size
 
 
-def test_damaged_pages_under_address_sanitizer(tmp_path):
-    assert 0.2 < scan_mutations(sanitized_device("address"), tmp_path, MUTATIONS, a_chunk) < 1
+def test_damaged_pages_in_ranges_under_address_sanitizer(tmp_path, monkeypatch):
+    monkeypatch.setattr(Task, "working_bytes", 1500)
+    device = sanitized_device("address")
+    assert 0.2 < scan_mutations(device, tmp_path, MUTATIONS // 2, a_chunk) < 1
 
 
 def test_damaged_pages_on_host(tmp_path):

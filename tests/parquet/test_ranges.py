@@ -33,7 +33,7 @@ def host():
 @pytest.fixture
 def room(monkeypatch):
     monkeypatch.setattr(splits, "TAIL_BYTES", 1000)
-    return lambda nbytes: monkeypatch.setattr(Task, "working_bytes", nbytes, raising=False)
+    return lambda nbytes: monkeypatch.setattr(Task, "working_bytes", nbytes)
 
 
 def test_random_files_in_little_room(device, tmp_path, room):

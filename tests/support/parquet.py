@@ -125,6 +125,17 @@ def random_column(random, type, rows, nulls):
     return values[:rows]
 
 
+def mutated(random, data, start, end):
+    """Never equal to `data`. Changes favour the start of the range, where headers and levels lie."""
+    changed = bytearray(data)
+    while changed == data:
+        for _ in range(random.choice([1, 1, 2, 4])):
+            at = start + random.randrange(min(end - start, random.choice([24, 100, end])))
+            flipped = changed[at] ^ 1 << at % 8
+            changed[at] = random.choice([0, 0xFF, 0x7F, random.randrange(256), flipped])
+    return changed
+
+
 def random_file(random, path, rows, codecs=("snappy", "snappy", "none", "zstd", "gzip", "lz4")):
     """Returns the columns' types by name, and the rows."""
     columns = {f"c{at}": type for at, type in enumerate(random.sample(TYPES, 6))}

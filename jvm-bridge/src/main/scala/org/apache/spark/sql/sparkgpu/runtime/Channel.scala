@@ -100,6 +100,8 @@ private[runtime] final class Channel(worker: WorkerProcess) {
 
     def pull(slot: Int): String = answer(source.pull(slot))
 
+    def fetch(slot: Int, ranges: String): String = answer(source.fetch(slot, Json.read(ranges)))
+
     def reread(slot: Int, split: Int, start: Long, length: Long): String = answer {
       source.reread(slot, split, start, length)
       Map.empty
@@ -121,6 +123,9 @@ private[runtime] object Channel {
 
     /** Fills the slot's segment with its next batch, and describes it. */
     def pull(slot: Int): Map[String, Any]
+
+    /** Fills the segment of a Scan's slot with ranges of its files, or says why it cannot. */
+    def fetch(slot: Int, ranges: JsonNode): Map[String, Any]
 
     /** Makes the next batches of a Scan's slot those that Spark reads from part of a file. */
     def reread(slot: Int, split: Int, start: Long, length: Long): Unit

@@ -1,5 +1,7 @@
 package org.apache.spark.sql.sparkgpu.runtime
 
+import java.io.IOException
+
 import scala.util.control.NonFatal
 
 import com.fasterxml.jackson.databind.JsonNode
@@ -37,11 +39,16 @@ private final class FragmentRun(spec: FragmentSpec, feeds: Seq[Feed])
   private val fillers = new Array[Filler](feeds.size)
   private var channel: Channel = _
   private var runningInWorker = false
+  private var scannedBytes = 0L
   private var closed = false
 
   // Now rather than at the first result: listeners run last first, and a consumer's must come
   // before this one, which takes its batch away.
-  task.addTaskCompletionListener[Unit](_ => close())
+  task.addTaskCompletionListener[Unit] { _ =>
+    close()
+    // Only now, since Spark's reader overwrites this count when the task ends.
+    task.taskMetrics().inputMetrics.incBytesRead(scannedBytes)
+  }
 
   override def fragment: Array[Byte] = spec.jsonBytes
 
@@ -51,6 +58,20 @@ private final class FragmentRun(spec: FragmentSpec, feeds: Seq[Feed])
       fillers(slot) = Filler(feeds(slot), channel.input(slot), worker.batchRows)
     }
     fillers(slot).fill()
+  }
+
+  override def fetch(slot: Int, ranges: JsonNode): Map[String, Any] = {
+    def listed(when: String) = Json.items(ranges.get(when)).map { range =>
+      Feed.FileRange(range.get(0).asInt, range.get(1).asLong, range.get(2).asLong)
+    }
+    try {
+      var end = 0L
+      for (bytes <- feeds(slot).asInstanceOf[Feed.Splits].fetch(listed("now"), listed("later"))) {
+        channel.input(slot).write(end, bytes)
+        end += bytes.length
+      }
+      Map.empty
+    } catch { case failure: IOException => Map("unreadable" -> failure.getMessage) }
   }
 
   override def reread(slot: Int, split: Int, start: Long, length: Long): Unit = {
@@ -97,7 +118,7 @@ private final class FragmentRun(spec: FragmentSpec, feeds: Seq[Feed])
     val parameters = feeds
       .map {
         case Feed.Parameters(json) => json
-        case Feed.Splits(json, _) => json
+        case splits: Feed.Splits => splits.json
         case _ => "null"
       }
       .mkString("[", ",", "]")
@@ -109,9 +130,15 @@ private final class FragmentRun(spec: FragmentSpec, feeds: Seq[Feed])
     channel.call("start", spec.key, task.partitionId(), parameters, captureDir, id, avoidGpu)
   }
 
-  private def record(counts: JsonNode): Unit = for {
-    (operator, metrics) <- spec.metrics
-    (name, metric) <- metrics
-    count = counts.path(operator.toString).path(name) if !count.isMissingNode
-  } metric.add(count.asLong)
+  private def record(counts: JsonNode): Unit = {
+    counts.forEach { operator =>
+      scannedBytes += operator.path("inputBytes").asLong
+      task.taskMetrics().inputMetrics.incRecordsRead(operator.path("inputRecords").asLong)
+    }
+    for {
+      (operator, metrics) <- spec.metrics
+      (name, metric) <- metrics
+      count = counts.path(operator.toString).path(name) if !count.isMissingNode
+    } metric.add(count.asLong)
+  }
 }

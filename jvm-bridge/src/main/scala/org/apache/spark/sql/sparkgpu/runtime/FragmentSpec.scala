@@ -41,8 +41,18 @@ object Feed {
   /** The JSON for a Range. */
   final case class Parameters(json: String) extends Feed
 
-  /** The JSON for a Scan. `reread(split, start, length)` is Spark's reader over part of a file. */
-  final case class Splits(json: String, reread: (Int, Long, Long) => Feed) extends Feed
+  /**
+   * The JSON for a Scan. `fetch(now, later)` gives the bytes of `now` or an IOException, and reads
+   * `later` meanwhile. `reread(split, start, length)` is Spark's reader over part of a file.
+   */
+  final case class Splits(
+      json: String,
+      fetch: (Seq[FileRange], Seq[FileRange]) => Iterator[Array[Byte]],
+      reread: (Int, Long, Long) => Feed)
+      extends Feed
+
+  /** Some bytes of the file of one of a Scan's splits. */
+  final case class FileRange(split: Int, start: Long, size: Long)
 
   final case class Rows(schema: StructType, open: () => Iterator[InternalRow]) extends Feed
 

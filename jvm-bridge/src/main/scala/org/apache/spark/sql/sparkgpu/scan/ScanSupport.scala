@@ -45,8 +45,6 @@ private[scan] object ScanSupport {
       Some("the Delta table uses column mapping")
     } else if (isDelta && scan.requiredSchema.exists(_.name.startsWith(DeltaColumns))) {
       Some("the Delta table uses deletion vectors")
-    } else if (!relation.location.rootPaths.forall(_.toUri.getScheme == "file")) {
-      Some("the files are not on the local file system")
     } else if (scan.requiredSchema.exists(isGenerated)) {
       Some("the query reads a field of _metadata that differs from row to row")
     } else if (conf.parquetFieldIdReadEnabled && ParquetUtils.hasFieldIds(scan.requiredSchema)) {

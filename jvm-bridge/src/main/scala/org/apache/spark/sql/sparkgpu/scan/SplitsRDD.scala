@@ -7,11 +7,14 @@ import org.apache.spark.sql.execution.datasources._
 import org.apache.spark.sql.sparkgpu.fragment.{ExpressionWriter, Feeds}
 import org.apache.spark.sql.sparkgpu.runtime.Feed
 import org.apache.spark.sql.vectorized.ColumnarBatch
-import org.json4s.{JArray, JInt, JObject, JString, JValue}
+import org.apache.spark.util.SerializableConfiguration
+import org.json4s.{JArray, JInt, JNull, JObject, JString, JValue}
 import org.json4s.jackson.JsonMethods.compact
 
 /** The partitions of Spark's `scan`, which itself reads only what the worker hands back. */
-private[scan] final class SplitsRDD(@transient private val scan: FileSourceScanExec, inOneTask: Boolean)
+private[scan] final class SplitsRDD(
+    @transient private val scan: FileSourceScanExec,
+    inOneTask: Boolean)
     extends RDD[Seq[Feed]](scan.inputRDD.context, Nil) {
 
   private val reader = scan.inputRDD.asInstanceOf[FileScanRDD]
@@ -20,6 +23,15 @@ private[scan] final class SplitsRDD(@transient private val scan: FileSourceScanE
   private val partitionSchema = scan.relation.partitionSchema
   private val metadata = scan.fileConstantMetadataColumns.map(a => (a.name, a.dataType)).toList
   private val extractors = scan.relation.fileFormat.fileConstantMetadataExtractors
+
+  // One partition of a local table may lie elsewhere. Local files are spared this broadcast.
+  private val hadoopConf =
+    if (reader.filePartitions.forall(_.files.forall(isLocal))) None
+    else {
+      val state = scan.relation.sparkSession.sessionState
+      val conf = state.newHadoopConfWithOptions(scan.relation.options)
+      Some(context.broadcast(new SerializableConfiguration(conf)))
+    }
 
   override protected def getPartitions: Array[Partition] =
     if (inOneTask) Array(FilePartition(0, reader.filePartitions.flatMap(_.files).toArray))
@@ -30,6 +42,9 @@ private[scan] final class SplitsRDD(@transient private val scan: FileSourceScanE
 
   override def compute(partition: Partition, task: TaskContext): Iterator[Seq[Feed]] = {
     val files = partition.asInstanceOf[FilePartition].files
+    val ranges = hadoopConf.map(conf => new RangeReader(files, conf.value.value, task))
+    task.addTaskCompletionListener[Unit](_ => ranges.foreach(_.close()))
+
     def reread(split: Int, start: Long, length: Long): Feed = {
       val part = Array(files(split).copy(start = start, length = length))
       def open() = reader.compute(FilePartition(partition.index, part), task)
@@ -40,7 +55,7 @@ private[scan] final class SplitsRDD(@transient private val scan: FileSourceScanE
     }
 
     val parameters = compact(JObject("splits" -> JArray(files.toList.map(json))))
-    Feeds.one(Feed.Splits(parameters, reread))
+    Feeds.one(Feed.Splits(parameters, ranges.get.read(_, _), reread))
   }
 
   private def isLocal(file: PartitionedFile): Boolean = file.urlEncodedPath.startsWith("file:")
@@ -56,7 +71,7 @@ private[scan] final class SplitsRDD(@transient private val scan: FileSourceScanE
       ExpressionWriter.literal(literal.value, dataType)
     }
     JObject(
-      "path" -> (if (isLocal(file)) JString(file.toPath.toUri.getPath) else JString("")),
+      "path" -> (if (isLocal(file)) JString(file.toPath.toUri.getPath) else JNull),
       "name" -> JString(file.urlEncodedPath),
       "modified" -> JInt(file.modificationTime),
       "start" -> JInt(file.start),
