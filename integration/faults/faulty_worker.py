@@ -1,0 +1,96 @@
+"""The real worker, on a stand-in for a GPU, obeying the orders that a test leaves in a folder."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+import pyarrow as pa
+
+import spark_gpu.device
+from integration.faults.orders import Orders
+from spark_gpu.device import CompileError, DeviceError, KernelError, Module
+from spark_gpu.device.host import HostDevice
+from spark_gpu.device.simt import SimtDevice
+from spark_gpu.worker import segments
+from spark_gpu.worker.__main__ import main
+from spark_gpu.worker.service import Service
+
+WILD_WRITE = """
+#include "prelude.h"
+struct Args { i64* target; };
+KERNEL(write, Args) { *args.target = 1; }
+"""
+orders = Orders(Path(sys.argv[1]))
+context_lost = threading.Event()
+
+
+def obey(point, device=None):
+    match orders.take(point):
+        case "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "crash":
+            HostDevice.load(device, WILD_WRITE).launch("write", 1, None)
+        case "lose the context":
+            context_lost.set()
+            raise RuntimeError("an illegal memory access was encountered")
+        case "hang":
+            threading.Event().wait()
+        case "reject the source":
+            raise CompileError("the stand-in rejects this source")
+        case "reject the launch":
+            raise KernelError("too many resources requested for launch")
+        case "be absent":
+            raise DeviceError("the GPU has fallen off the bus")
+        case "talk nonsense":
+            return "{}"
+
+
+class StandInModule(Module):
+    def __init__(self, device, module):
+        self._device, self._module = device, module
+
+    def launch(self, kernel, blocks, *arguments):
+        obey("launch", self._device)
+        self._module.launch(kernel, blocks, *arguments)
+
+
+class StandInGpu(HostDevice):
+    name = "cuda"
+
+    def load(self, source):
+        obey("load")
+        return StandInModule(self, super().load(source))
+
+    def synchronize(self):
+        if context_lost.is_set():
+            raise KernelError("Work on the GPU failed: an illegal memory access was encountered")
+
+
+def open_gpu(name, cache):
+    obey("open")
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    kind = os.environ.get(f"STAND_IN_GPU_{visible}", "cuda")
+    device = SimtDevice(32, cache) if kind == "simt32" else StandInGpu(cache)
+    device.description = f"GPU {visible}"
+    return device
+
+
+def obeying(call):
+    real = getattr(Service, call)
+    return lambda *arguments: obey(call) or real(*arguments)
+
+
+def report_memory(*_):
+    orders.publish("report", json.dumps(pa.total_allocated_bytes()))
+
+
+spark_gpu.device.GpuDevice = open_gpu
+for call in "check", "start", "advance":
+    setattr(Service, call, obeying(call))
+has_room = segments._has_room_to_spare
+segments._has_room_to_spare = lambda *where: not orders.take("shared memory") and has_room(*where)
+signal.signal(signal.SIGUSR1, report_memory)
+main()

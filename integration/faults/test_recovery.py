@@ -1,0 +1,197 @@
+"""Faults in local[2], where Spark gives a task one attempt."""
+
+import psutil
+import pytest
+from pyspark.sql import Observation, functions
+
+from integration.harness import plan_nodes, run_query, same_as_spark, settings
+from integration.harness.processes import is_running, jvm_pid, wait_until, workers_of
+
+ALLOW = {"spark.gpu.fallback": "allow"}
+# A task has three batches, each with a few strings and nulls.
+SPARSE = """
+    select id, if(id % 3 = 0, null, string(id)) text
+    from range(0, 600000, 1, 2) where id % 1001 = 0
+"""
+# reflect() runs only on Spark, so one fragment feeds another through it.
+NESTED = f"""
+    select length(upper), count(*), max(id)
+    from (select id, reflect('java.lang.Long', 'toHexString', id) upper from ({SPARSE})) group by 1
+"""
+SHAPES = {
+    "result": (SPARSE, ["GpuFilter"]),
+    "shuffle": (f"select /*+ repartition(3, id) */ * from ({SPARSE})", ["GpuShuffleExchange"]),
+    "nested": (NESTED, ["GpuFilter", "GpuHashAggregate"]),
+    "union": (f"select count(text) from ({SPARSE} union all {SPARSE})", ["GpuUnion"]),
+    "join": (
+        f"select /*+ merge(a) */ a.text, b.id from ({SPARSE}) a join stored b on a.id = b.id",
+        ["GpuJoin", "GpuParquetScan"],
+    ),
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def stored(spark, tmp_path_factory):
+    folder = str(tmp_path_factory.mktemp("stored") / "table")
+    with settings(spark, {"spark.gpu.enabled": "false"}):
+        spark.range(0, 9000, 7, 2).write.parquet(folder)
+    spark.read.parquet(folder).createOrReplaceTempView("stored")
+
+
+def check(spark, shape):
+    query, nodes = SHAPES[shape]
+    assert same_as_spark(spark, query, ALLOW, on_device=nodes, error=False).rows
+
+
+def worker_of(spark):
+    """One that runs a query, which the worker of an earlier test may not."""
+    run_query(spark, "select id + 1 from range(1)")
+    [pid] = workers_of(jvm_pid(spark._jvm))
+    return pid
+
+
+@pytest.mark.parametrize(
+    "shape, point, after",
+    [
+        ("result", "launch", 0),
+        ("result", "advance", 2),
+        ("shuffle", "advance", 2),
+        ("nested", "start", 0),
+        ("nested", "advance", 2),
+        ("union", "advance", 3),
+        ("join", "start", 4),
+    ],
+)
+def test_tasks_survive_the_death_of_their_worker(spark, orders, warnings, shape, point, after):
+    orders.give(point, "kill", after)
+    check(spark, shape)
+    [dead] = orders.obeyed_by()
+    assert not is_running(dead)
+    assert "A fragment runs again" in warnings()
+    assert "now runs on the CPU" not in warnings()
+
+
+def test_a_worker_that_loses_its_context_is_replaced(spark, orders, warnings):
+    orders.give("launch", "lose the context", after=3)
+    check(spark, "shuffle")
+    assert worker_of(spark) not in orders.obeyed_by()
+    assert "The worker has lost its device" in warnings()
+
+
+def test_a_kernel_that_always_crashes_the_gpu_runs_on_the_cpu(spark, orders, warnings):
+    orders.give("launch", "crash", always=True)
+    check(spark, "result")
+    assert len(set(orders.obeyed_by())) == 2
+    assert "Segmentation fault" in warnings()
+    assert "now runs on the CPU" in warnings()
+
+
+@pytest.mark.parametrize(
+    "point, action", [("load", "reject the source"), ("launch", "reject the launch")]
+)
+def test_what_the_gpu_rejects_runs_on_the_cpu(spark, orders, warnings, point, action):
+    worker = worker_of(spark)
+    orders.give(point, action, always=True)
+    check(spark, "nested")
+    query = "select count(*) from range(1000) a join stored b on a.id = b.id"
+    same_as_spark(spark, query, ALLOW, on_device=["GpuBroadcastExchange"], error=False)
+    assert set(orders.obeyed_by()) == {worker}
+    assert "now runs on the CPU" in warnings()
+
+
+def test_forbidding_fallback_also_forbids_the_cpu(spark, orders):
+    orders.give("load", "reject the source", always=True)
+    outcome = run_query(spark, SPARSE, {"spark.gpu.fallback": "fail"})
+    assert "the stand-in rejects this source" in outcome.error.message
+
+
+def test_a_task_gives_up_on_a_worker_that_always_dies(spark, orders):
+    orders.give("advance", "kill", always=True)
+    outcome = run_query(spark, NESTED.replace("1, 2)", "1, 1)"))
+    assert "The spark-gpu worker exited with code 137" in outcome.error.message
+    assert len(orders.obeyed_by()) == 4
+
+
+def test_two_different_readings_of_an_input_are_never_spliced(spark, orders):
+    query = """
+        select * from (
+            select id, reflect('java.lang.System', 'nanoTime') now from range(0, 50000, 1, 1))
+        where length(now) > id % 1000
+    """
+    # The range has one batch, so the second `advance` follows the outer fragment's first results.
+    orders.give("advance", "kill", after=1)
+    assert "exited with code 137" in run_query(spark, query).error.message
+
+
+def observed(spark):
+    return spark.range(0, 10, 1, 1).observe(Observation(), functions.count("id"))
+
+
+def accumulated(spark):
+    seen = spark.sparkContext.accumulator(0)
+    rows = spark.sparkContext.parallelize(range(10), 1).map(lambda id: seen.add(1) or (id,))
+    return spark.createDataFrame(rows, "id long")
+
+
+@pytest.mark.parametrize("source", [observed, accumulated])
+def test_an_input_that_counts_its_rows_is_not_read_twice(spark, orders, source):
+    orders.give("launch", "kill")
+    outcome = run_query(spark, lambda spark: source(spark).where("id > 1"))
+    assert "exited with code 137" in outcome.error.message
+
+
+def test_a_worker_that_dies_while_planning_is_replaced(spark, orders):
+    orders.give("check", "kill")
+    check(spark, "result")
+    assert orders.obeyed_by()
+
+
+@pytest.mark.parametrize(
+    "action, reason", [("kill", "exited with code 137"), ("talk nonsense", "planning failed with")]
+)
+def test_a_query_that_cannot_be_planned_stays_on_spark(spark, orders, warnings, action, reason):
+    orders.give("check", action, always=True)
+    static = {"spark.sql.adaptive.enabled": "false"}
+    outcome = same_as_spark(spark, SHAPES["shuffle"][0], static, on_device=False, error=False)
+    assert not [node for node in plan_nodes(outcome.plan) if node.startswith("Gpu")]
+    assert "stays on Spark" in warnings()
+    with pytest.raises(Exception, match=reason), settings(spark, {"spark.gpu.fallback": "fail"}):
+        spark.sql(SPARSE).collect()
+
+
+def fresh_worker(spark):
+    """It has no segments yet but the one for planning."""
+    old = worker_of(spark)
+    psutil.Process(old).kill()
+    wait_until(lambda: not psutil.pid_exists(old))
+    return psutil.Process(worker_of(spark))
+
+
+def test_batches_cross_on_disk_when_shared_memory_is_full(spark, orders):
+    orders.give("shared memory", "be full", always=True)
+    worker = fresh_worker(spark)
+    check(spark, "nested")
+    mapped = [each.path for each in worker.memory_maps()]
+    assert any(path.startswith(spark.conf.get("spark.local.dir")) for path in mapped)
+    assert not any(path.startswith("/dev/shm") for path in mapped)
+
+
+def test_no_room_anywhere_is_one_clear_error_and_then_forgotten(spark):
+    query = "select max(reflect('java.lang.Long', 'toHexString', id)) from range(0, 140000, 1, 1)"
+    same_as_spark(spark, query, ALLOW, on_device=["GpuRange"], error=False)
+    worker = fresh_worker(spark)
+    limits = worker.rlimit(psutil.RLIMIT_FSIZE)
+    worker.rlimit(psutil.RLIMIT_FSIZE, (1 << 16, limits[1]))
+    assert "no room for a batch" in run_query(spark, query).error.message
+    worker.rlimit(psutil.RLIMIT_FSIZE, limits)
+    same_as_spark(spark, query, ALLOW, on_device=["GpuRange"], error=False)
+    assert worker_of(spark) == worker.pid
+
+
+def test_the_cpu_stands_in_for_a_gpu_that_does_not_come_back(spark, orders, warnings):
+    orders.give("launch", "lose the context")
+    orders.give("open", "be absent")
+    check(spark, "result")
+    assert "The GPU has not come back" in warnings()
+    orders.withdraw()
+    fresh_worker(spark)
