@@ -35,7 +35,7 @@ def test_what_is_expected_is_what_runs_and_what_explain_only_says(spark, conf, c
         assert places(frame) == expected
         spark_gpu.explain(frame)
     text = capsys.readouterr().out
-    assert re.search(r"^Spark +HashAggregate .*\n +\^ reflect is not", text, re.MULTILINE), text
+    assert re.search(r"^Spark +Project .*\n +\^ reflect is not", text, re.MULTILINE), text
     assert re.search(r"^device [ :+-]+GpuJoin", text, re.MULTILINE), text
     assert re.search(r"Subquery.*\ndevice [ :+-]+GpuHashAggregate", text), text
 

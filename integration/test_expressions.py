@@ -13,6 +13,7 @@ import spark_gpu.codegen.expressions  # noqa: F401
 from integration.expression_cases import DECIMALS, FAMILIES, TYPES, column, extra_columns
 from integration.harness import random_columns, run_query, settings
 from integration.harness.coverage import CLAIMED, claim, reaching_the_device
+from spark_gpu.codegen.generate import generator
 from spark_gpu.codegen.row import expression
 
 ROWS = 300
@@ -174,8 +175,6 @@ PADDING = claim("CharVarcharCodegenUtils.readSidePadding")
 LENGTH_CHECKS = claim(
     *(f"CharVarcharCodegenUtils.{kind}TypeWriteSideCheck" for kind in ("char", "varchar"))
 )
-claim("CharVarcharCodegenUtils.charTypeWriteSideCheck")
-claim("CharVarcharCodegenUtils.varcharTypeWriteSideCheck")
 
 
 def test_char_and_varchar(spark, same_as_spark, table, tmp_path_factory):
@@ -246,5 +245,5 @@ def test_every_declared_class_has_a_case():
     folder = Path(__file__).parent
     for path in folder.rglob("test_*.py"):
         import_module(".".join(path.relative_to(folder.parent).with_suffix("").parts))
-    untested = sorted(set(expression.declarations) - CLAIMED)
+    untested = sorted({*expression.declarations, *generator.declarations} - CLAIMED)
     assert not untested, f"no test claims {' '.join(untested)}"

@@ -138,19 +138,9 @@ def test_nodes_count_their_rows(spark):
     assert counts == [3, 6, 6, 90, 90, 100]
 
 
-@pytest.mark.parametrize(
-    ("column", "condition"),
-    [
-        ("format_number(100 DIV (k - 40), 1)", "true"),
-        ("100 DIV (k - 40)", "format_number(id, 1) <> label"),
-    ],
-    ids=["projection", "join"],
-)
-def test_a_fallback_computes_no_column_for_a_row_that_a_join_drops(
-    same_as_spark, column, condition
-):
+def test_a_join_on_spark_computes_no_column_for_a_row_that_it_drops(same_as_spark):
     """No label has the key 40."""
-    query = f"""SELECT /*+ BROADCAST(labels) */ x FROM (SELECT id, k, {column} AS x FROM items) a
-                JOIN labels ON a.k = labels.k AND {condition}"""
+    query = """SELECT /*+ BROADCAST(labels) */ x FROM (SELECT *, 100 DIV (k - 40) AS x FROM items) a
+               JOIN labels ON a.k = labels.k AND format_number(id, 1) <> label"""
     stay = ["Project", "BroadcastHashJoin"]
     same_as_spark(query, on_device=["GpuParquetScan"], on_spark=stay, error=False)

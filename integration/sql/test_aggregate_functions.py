@@ -38,6 +38,7 @@ SUMMED = [*INTEGERS, "c_double", "c_decimal_7_2", "c_decimal_18_4", "c_decimal_2
 DISCRETE = [name for name in COLUMNS if name not in ("c_float", "c_double", "c_binary")]
 # Which of two zeros a percentile picks is open too, so the sign is dropped.
 RANKED = [*INTEGERS, "c_float + 0F", "c_double + 0", "c_decimal_7_2", "c_decimal_38_10"]
+SUMMARISED = [*INTEGERS, "c_float", "c_date", "c_double", "c_months", "c_timestamp_ntz", "c_micros"]
 
 # For each family, the classes that must reach the device, and calls that take them there.
 FAMILIES = {
@@ -68,9 +69,11 @@ FAMILIES = {
         + ["stddev(c_double)", "covar_pop(c_float, id)", "var_samp(id) FILTER (WHERE id < 60)"],
     ),
     "lists": (
-        "CollectList AggregateResult",
+        "CollectList ListAgg AggregateResult",
         each("collect_list({})", [*COLUMNS, *NESTED, *INTERVALS, "array(c_struct, c_struct)"])
         + each("collect_list({})", ["struct(c_decimal_25_0, c_array, array(c_decimal_38_10))"])
+        + each("listagg(c_string, ', ') WITHIN GROUP (ORDER BY c_string {})", ["ASC", "DESC"])
+        + ["listagg(c_string) FILTER (WHERE id < 70)"]
         + ["collect_list(c_date) FILTER (WHERE c_boolean)"],
     ),
     # The order of a set is open.
@@ -78,13 +81,17 @@ FAMILIES = {
         "CollectSet Mode",
         each("sort_array(collect_set({}))", [*DISCRETE, "c_struct", "struct(c_binary, c_array)"])
         + each("mode() WITHIN GROUP (ORDER BY {})", [*DISCRETE, "c_binary", "c_tinyint % 3 DESC"])
+        + each("mode({})", [name for name in DISCRETE if "decimal" not in name] + INTERVALS)
         + ["mode(c_smallint % 3, true)"],
     ),
     "percentiles": (
-        "Percentile PercentileDisc",
+        "Percentile PercentileDisc ApproximatePercentile",
         each("percentile({}, array(0, 0.3, 0.5, 0.99, 1))", RANKED)
         + each("percentile_{}(0.25) WITHIN GROUP (ORDER BY c_tinyint DESC)", ["cont", "disc"])
         + each("percentile_disc({}) WITHIN GROUP (ORDER BY c_decimal_25_0)", ["0", "0.5", "1"])
+        + in_turn(
+            "approx_percentile({}, array(0.9, 0, 0.5), 3);percentile_approx({}, 0.3)", SUMMARISED
+        )
         + ["median(c_int % 3)", "percentile(c_int, array())"],
     ),
     "sketches": (
@@ -95,10 +102,10 @@ FAMILIES = {
 OTHER_CLASSES = {"Product", "PivotFirst"}
 claim("DecimalAddNoOverflowCheck AggregateResult")
 
-# Spark alone has `sentences`, so an aggregate that needs it stays there.
+# Each keeps one half on Spark, and leaves the other with the kernels that `test_groups` compiled.
 SPARKS_HALF = {
-    "partial": "count(*) FILTER (WHERE size(sentences(string(id))) > 0)",
-    "final": "size(sentences(string(count(*))))",
+    "partial": "count(*) FILTER (WHERE size(sentences(string(id))) > 0) + 1",
+    "final": "count(*) + length(input_file_name())",
 }
 
 
@@ -131,7 +138,8 @@ def test_every_declared_aggregate_has_a_case():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_groups(spark, same_as_spark, family):
     with reaching_the_device(spark, FAMILIES[family][0].split()):
-        same_as_spark(select(family, "GROUP BY k", "k"), ansi(True), on_device=NODES, error=False)
+        query = select(family, "GROUP BY k", "k", "count(*) + 1")
+        same_as_spark(query, ansi(True), on_device=NODES, error=False)
 
 
 @pytest.mark.parametrize("condition", ["id % 40 < 39", "id % 40 < -1"])
@@ -171,15 +179,27 @@ def test_buffers_of_groups_larger_than_a_piece(same_as_spark):
     )
 
 
+def test_summaries_and_ties_of_many_values(same_as_spark):
+    """Spark's summaries are compressed here, and its hash maps have grown."""
+    shares = ", ".join(str(at / 40) for at in range(41))
+    same_as_spark(
+        f"""SELECT approx_percentile(hash(id), array({shares})),
+                   approx_percentile(double(hash(id) % 50), array({shares}), 20),
+                   mode(hash(id)), mode(string(id % 500)), mode(xxhash64(id % 90))
+            FROM range(0, 90000, 1, 2) GROUP BY length(string(id * id))"""
+    )
+
+
 @pytest.mark.parametrize(
     "call, reason",
     [
-        ("mode(c_int)", "an order that settles ties"),
+        ("mode(c_decimal_7_2)", "an order that settles ties"),
         ("collect_set(c_double)", "collect_set is not supported on double"),
         ("collect_list(array(c_map))", "collect_list is not supported on array<map"),
         ("percentile(c_int, 0.5, k)", "with a frequency"),
         ("approx_count_distinct(c_int, 0.02)", "an error under 2.5%"),
-        ("approx_percentile(c_int, 0.5)", "approx_percentile is not supported"),
+        ("approx_percentile(c_decimal_7_2, 0.5)", "approx_percentile is not supported on decimal"),
+        ("listagg(c_string) WITHIN GROUP (ORDER BY id)", "listagg is not supported"),
     ],
 )
 def test_what_cannot_be_exact_stays_on_spark(spark, call, reason):

@@ -104,7 +104,10 @@ def test_windows(same_as_spark):
     )
 
 
-def test_generators(same_as_spark):
+GENERATORS = claim("Explode PosExplode Inline Stack")
+
+
+def test_generators(spark, same_as_spark):
     generators = [
         "explode(fs)",
         "posexplode_outer(key.tail)",
@@ -114,9 +117,10 @@ def test_generators(same_as_spark):
         "inline_outer(every)",
         "stack(3, i, pair, 7, NULL, int(id))",
     ]
-    for generator in generators:
-        query = f"SELECT id, pair, {generator} FROM nest_a"
-        same_as_spark(query, on_device=["GpuGenerate"], ordered=True)
+    with reaching_the_device(spark, GENERATORS):
+        for generator in generators:
+            query = f"SELECT id, pair, {generator} FROM nest_a"
+            same_as_spark(query, on_device=["GpuGenerate"], ordered=True)
 
 
 def test_more_generated_rows_than_a_batch(same_as_spark):
@@ -128,9 +132,13 @@ def test_more_generated_rows_than_a_batch(same_as_spark):
     )
 
 
-def test_except_all(same_as_spark):
+REPEATING = claim("ReplicateRows")
+
+
+def test_except_all(spark, same_as_spark):
     query = "SELECT pair FROM nest_a EXCEPT ALL SELECT pair FROM nest_b"
-    same_as_spark(query, on_device=["GpuGenerate"])
+    with reaching_the_device(spark, REPEATING):
+        same_as_spark(query, on_device=["GpuGenerate"])
 
 
 def test_an_error_in_a_generator(same_as_spark):

@@ -97,13 +97,15 @@ FAMILIES = {
     "maps": (
         claim(
             "CreateMap MapFromArrays MapFromEntries MapConcat MapKeys MapValues MapEntries",
-            "MapFilter TransformKeys TransformValues",
+            "MapFilter TransformKeys TransformValues StringToMap",
         ),
         [
             *["map(id, s, -1, NULL)", "map_keys(m)", "map_values(mi)", "map_entries(mi)"],
             *["map_contains_key(m, s)", "map_entries(map_concat(m, m2))"],
             "map_entries(map_from_arrays(transform(ss, x -> nvl(x, '')), ss))",
             "map_from_entries(filter(ps, x -> x IS NULL OR x.n IS NOT NULL))",
+            "map_entries(str_to_map(concat(array_join(ss, ':'), ',', s, ',:,a:1:2')))",
+            "map_entries(str_to_map(array_join(ss, ' '), ' +', ''))",
             "map(struct(i, s), 1, struct(k AS i, s), 2)",
             "map_filter(m, (key, v) -> v > i OR key = s)",
             "map_entries(transform_keys(m, (key, v) -> length(key)))",
@@ -182,6 +184,7 @@ FAILURES = [
     ("sequence(k, 9000000000)", True, True),
     ("map(s, 1)", "NULL_MAP_KEY", True),
     ("map_concat(m, m2)", "DUPLICATED_MAP_KEY", True),
+    ("str_to_map(concat(k, ',1:2'))", "DUPLICATED_MAP_KEY", True),
     ("map_from_arrays(array(id), ss)", True, True),
     ("transform(is1, x -> x / k)", "DIVIDE_BY_ZERO", False),
     ("cast(ss AS array<int>)", "CAST_INVALID_INPUT", False),

@@ -1,6 +1,8 @@
 """Random queries against Spark. SPARK_GPU_SEEDS, such as `100:5000`, chooses which."""
 
 import os
+import re
+import warnings
 
 import pytest
 
@@ -9,6 +11,8 @@ from integration.harness.compare import first_difference
 from integration.sql.random_queries import QueryMaker
 
 FIRST, END = map(int, os.environ.get("SPARK_GPU_SEEDS", "0:30").split(":"))
+# Casts between some types have no exact form on the device. Anything else must run there.
+REFUSALS = ["may round in Spark", "depends on the Java version"]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -24,13 +28,22 @@ def test_random_query(spark, seed):
         "spark.sql.ansi.enabled": str(seed % 3 == 0).lower(),
         "spark.sql.adaptive.enabled": str(seed % 2 == 0).lower(),
         "spark.sql.session.timeZone": "America/Sao_Paulo" if seed % 5 == 0 else "UTC",
-        "spark.gpu.fallback": "fail",
+        "spark.sql.shuffle.partitions": "2",
     }
     expected = run_query(spark, query, conf | {"spark.gpu.enabled": "false"})
-    actual = run_query(spark, query, conf | {"spark.gpu.enabled": "true"})
-    # Where several rows fail, which error comes first depends on their order.
-    assert bool(actual.error) == bool(expected.error), f"{query}\n{expected.error}\n{actual.error}"
-    if expected.error:
-        assert actual.error.condition, f"{query}\n{actual.error}"
+    actual = run_query(spark, query, conf | {"spark.gpu.fallback": "fail"})
+    if actual.error and "stays on Spark" in actual.error.message:
+        assert any(reason in actual.error.message for reason in REFUSALS), actual.error.message
+        warnings.warn("a part of the query stays on Spark", stacklevel=1)
+        actual = run_query(spark, query, conf)
+
+    report = f"{query}\nSpark: {expected.error}\nplugin: {actual.error}"
+    assert bool(actual.error) == bool(expected.error), report
+    if not expected.error:
+        difference = first_difference(expected.rows, actual.rows)
+        assert not difference, f"{query}\n{difference}"
+    elif re.search(r"JOIN|GROUP BY|OVER", query):
+        # Where several rows fail, which error comes first depends on their order.
+        assert "spark-gpu" not in actual.error.message, report
     else:
-        assert not first_difference(expected.rows, actual.rows), query
+        assert actual.error == expected.error, report

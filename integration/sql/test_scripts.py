@@ -5,6 +5,7 @@ Spark fails. Each query runs wholly on the device, unless ON_SPARK gives the rea
 """
 
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,13 @@ from integration.harness import run_query, same_as_spark, settings
 HERE = Path(__file__).parent
 SCRIPTS = sorted([*HERE.glob("cases/*.sql"), *HERE.glob("jobs/*.sql")])
 # By script, and by the query's number within it.
-ON_SPARK = {}
+ON_SPARK = {
+    "collated-grouping-and-order": dict.fromkeys([1, 2, 3, 4], "collate UTF8_LCASE"),
+    "hash-partitioning-of-wide-decimals": {3: "SPARK_PARTITION_ID is not deterministic"},
+    "like-escapes-and-wildcards": dict.fromkeys([2, 3], "only with a constant pattern"),
+    "access-log-parsing": {2: "url_decode is not supported"},
+    "clickstream-sessions": {1: "parse_url is not supported", 2: "the operator is not supported"},
+}
 
 
 def statements(script):
@@ -49,13 +56,18 @@ def test_script(session, script):
         if reason:
             strict = {"spark.gpu.fallback": "fail"}
             assert reason in run_query(session, statement, strict).error.message
-        same_as_spark(
+        compare = partial(
+            same_as_spark,
             session,
             statement,
             ordered=bool(re.search(r"ORDER BY [^()]*$", statement)),
-            on_device=not reason,
             error="must_raise" in statement,
         )
+        if reason:
+            compare(on_device=False)
+        elif "Gpu" not in compare({"spark.gpu.fallback": "fail"}, on_device=False).plan:
+            # Adaptive execution drops a plan once it finds the answer empty.
+            compare({"spark.sql.adaptive.enabled": "false"})
 
 
 @pytest.mark.parametrize(("folder", "share"), [("cases", 0.75), ("jobs", 0.6)])

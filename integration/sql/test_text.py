@@ -152,6 +152,16 @@ def test_casts(spark, table, ansi):
     assert all(len(set(column)) > 2 for column in results.values())
 
 
+JSON_TUPLE = claim("JsonTuple")
+
+
+def test_json_tuple(spark, table):
+    query = "SELECT id, json_tuple(json, 'a', 'b', 'é 🙂', part, 'a', string(NULL)) FROM texts"
+    with reaching_the_device(spark, JSON_TUPLE):
+        rows = same_as_spark(spark, query, on_device=["GpuGenerate"], error=False).rows
+    assert all(len({row[at] for row in rows}) > 2 for at in range(6))
+
+
 def test_elt_out_of_range(spark, table):
     compare(spark, "texts", table, ["elt(small, any, part)"], {ANSI: "false"})
 

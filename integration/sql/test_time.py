@@ -80,7 +80,9 @@ def times(spark, parquet_view):
     return table
 
 
-ZONED = claim("TruncTimestamp MonthsBetween SecondWithFraction UnixTimestamp ToUnixTimestamp")
+ZONED = claim(
+    "TruncTimestamp MonthsBetween SecondWithFraction UnixTimestamp ToUnixTimestamp", "MakeTimestamp"
+)
 
 
 @in_zones(*ZONES[:5], "-03:30")
@@ -95,6 +97,12 @@ def test_parts_casts_and_truncation(spark, times, conf):
     expressions += ["unix_timestamp(a)", "unix_timestamp(local_a)", "to_unix_timestamp(date_a)"]
     expressions += ["to_timestamp(a, 'y')", "to_timestamp(date_a, 'y')", "to_date(local_a, 'y')"]
     expressions += ["to_timestamp_ntz(date_a, 'y')", "to_timestamp_ntz(a, 'y')"]
+    day = "year(local_a), month(local_a), day(local_a)"
+    clock = f"{day}, hour(local_a), minute(local_a), extract(SECOND FROM local_a)"
+    expressions += [f"make_timestamp({clock})", f"try_make_timestamp({clock}, '{ZONES[5]}')"]
+    expressions += [f"make_timestamp_ntz({day}, small, small * 2, small * 2.5)"]
+    expressions += ["make_timestamp(c_int, 2, small, 23, 59, 60)"]
+    expressions += ["make_timestamp(2020, small, 1, 0, 0, c_bigint % 10000000000)"]
     sweep(spark, "times", times, expressions, conf, ZONED)
 
 
@@ -172,6 +180,18 @@ def test_intervals(spark, times, conf):
     expressions += ["make_ym_interval(c_int, small)", "date_a - date_b", f"date_a + {MONTHS}"]
     expressions += ["make_dt_interval(c_int, c_int, small, c_smallint / 8BD)"]
     sweep(spark, "times", times, expressions, conf, INTERVALS)
+
+
+@pytest.mark.parametrize(
+    "smallest",
+    [
+        f"make_ym_interval(0, {-(2**31)} + int(id))",
+        "make_dt_interval(int(id)) + INTERVAL '-106751991 04:00:54.775808' DAY TO SECOND",
+    ],
+    ids=["months", "micros"],
+)
+def test_the_smallest_interval_by_minus_one(same_as_spark, smallest):
+    same_as_spark(f"SELECT string(({smallest}) / (id - 1)) FROM range(1)", error=True)
 
 
 def test_intervals_cross_shuffles_and_the_bridge(same_as_spark, times):

@@ -7,6 +7,8 @@ import pyarrow as pa
 import pytest
 
 from integration.harness import ALL_TYPES, column_name
+from integration.harness.coverage import reaching_the_device
+from spark_gpu.codegen.window_functions import window_function
 
 COLUMNS = [column_name(type) for type in ALL_TYPES]
 ORDERS = ["ASC NULLS FIRST", "DESC NULLS LAST", "ASC NULLS LAST", "DESC NULLS FIRST"]
@@ -62,6 +64,14 @@ def over_frames(calls, frames=FRAMES):
     """Each call in turn gets the next frame."""
     window = "PARTITION BY c_boolean ORDER BY id"
     return [f"{call} OVER ({window} {frame})" for call, frame in zip(calls, cycle(frames))]
+
+
+def test_every_declared_function_has_a_case(spark, check):
+    ranks = ["row_number()", "rank()", "dense_rank()", "percent_rank()", "cume_dist()", "ntile(3)"]
+    others = ["lead", "lag", "first", "last", "count", "min", "max", "sum", "avg"]
+    calls = [*ranks, "nth_value(c_int, 2)", *(f"{name}(c_int)" for name in others)]
+    with reaching_the_device(spark, window_function.declarations):
+        check(over_frames(calls, [""]))
 
 
 def test_ranks_with_ties(check):

@@ -1,14 +1,11 @@
 // The buffer of percentile and mode: rows of a value and its count, each after its size as a
 // big-endian i32, and then a size of -1. No value is there twice.
 #pragma once
+#include "buffers/big_endian.h"
 #include "buffers/unsafe_reader.h"
 #include "nested/sets.h"
 
 constexpr i64 SIZE_BYTES = 4;
-
-DEVICE u32 swap_bytes(u32 word) {
-  return word << 24 | (word & 0xff00) << 8 | (word >> 8 & 0xff00) | word >> 24;
-}
 
 // Calls `visit(value, count)` on each entry.
 template <class T, class Visit>
@@ -63,13 +60,16 @@ struct Counted {
   }
 };
 
+enum class Tie { FIRST, SMALLEST, LARGEST };
+
 template <class T>
-DEVICE Maybe<T> most_frequent(Str buffer, bool smallest_wins) {
+DEVICE Maybe<T> most_frequent(Str buffer, Tie winner) {
   T best{};
   i64 most = 0;
   each_counted<T>(buffer, [&](T value, i64 count) {
-    if (count < most) return;
-    if (count > most || (smallest_wins ? less(value, best) : less(best, value))) best = value;
+    if (count < most || (count == most && winner == Tie::FIRST)) return;
+    if (count > most || (winner == Tie::SMALLEST ? less(value, best) : less(best, value)))
+      best = value;
     most = count;
   });
   return {best, most > 0};

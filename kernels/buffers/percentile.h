@@ -1,6 +1,7 @@
 // Exact percentiles of the values that a buffer has counted.
 #pragma once
 #include "buffers/counted.h"
+#include "buffers/heap_sort.h"
 
 // The two values that a percentile lies between.
 template <class T>
@@ -33,7 +34,9 @@ struct Ranking {
     entries = allocate_aligned<Entry>(arena, Counted<T>::entries_in(buffer));
     if (!entries) return false;
     each_counted<T>(buffer, [&](T value, i64 count) { entries[size++] = {value, count}; });
-    heap_sort([&](T a, T b) { return descending ? less(b, a) : less(a, b); });
+    heap_sort(entries, size, [&](const Entry& a, const Entry& b) {
+      return descending ? less(b.value, a.value) : less(a.value, b.value);
+    });
     for (i64 at = 0; at < size; at++) entries[at].count = total += entries[at].count;
     return true;
   }
@@ -59,23 +62,5 @@ struct Ranking {
       }
     }
     return entries[low].value;
-  }
-
-  template <class Before>
-  DEVICE void heap_sort(Before before) {
-    const auto sink = [&](Entry entry, i64 at, i64 end) {
-      for (i64 child; (child = 2 * at + 1) < end; at = child) {
-        child += child + 1 < end && before(entries[child].value, entries[child + 1].value);
-        if (!before(entry.value, entries[child].value)) break;
-        entries[at] = entries[child];
-      }
-      entries[at] = entry;
-    };
-    for (i64 at = size / 2 - 1; at >= 0; at--) sink(entries[at], at, size);
-    for (i64 end = size - 1; end > 0; end--) {
-      const Entry displaced = entries[end];
-      entries[end] = entries[0];
-      sink(displaced, 0, end);
-    }
   }
 };

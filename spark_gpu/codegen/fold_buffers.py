@@ -8,9 +8,11 @@ from spark_gpu.codegen.fold import OFFSETS, Piece, folded
 from spark_gpu.codegen.nested import arena, reserve
 from spark_gpu.codegen.row import Value
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import FLOATING, LONG, NUMERIC, ORDERED, STORED
+from spark_gpu.plan.types import FLOATING, INTEGRAL, INTERVALS, LONG, NUMERIC, ORDERED, STORED
 
 _VALUES = STORED - {"void"}
+# Spark turns a decimal percentile back from a double by its printed digits.
+_SUMMARISED = INTEGRAL | FLOATING | INTERVALS | {"date", "timestamp", "timestamp_ntz"}
 # Each word is a column, and more would take too long to compile.
 _MAX_HYPERLOGLOG_WORDS = 205
 
@@ -29,6 +31,19 @@ def collect(piece: Piece) -> list[Value]:
     return _serialised(piece, f"Collected<{ctype}, {str(distinct).lower()}>")
 
 
+@folded("ListAgg", takes={"string", "void"}, fields=OFFSETS)
+def collect_to_join(piece: Piece) -> list[Value]:
+    piece.row.include("buffers/collected.h")
+    return _serialised(piece, "Collected<Str, false>")
+
+
+@folded("ApproximatePercentile", takes=_SUMMARISED | {"array"}, fields=OFFSETS)
+def summarise(piece: Piece) -> list[Value]:
+    piece.row.include("buffers/quantiles.h")
+    accuracy = piece.row.evaluate(piece.call.function.children[2])
+    return _serialised(piece, "Summary", f"1 / f64({accuracy.code})", is_sealed=True)
+
+
 @folded("Percentile", takes=NUMERIC | {"array"}, fields={"reverse": ANY, **OFFSETS})
 @folded(
     "PercentileDisc",
@@ -39,7 +54,10 @@ def collect(piece: Piece) -> list[Value]:
 def count_each_value(piece: Piece) -> list[Value]:
     function = piece.call.function
     if function.name == "Mode" and function.fields["reverseOpt"] is None:
-        raise Unsupported("mode is supported only with an order that settles ties")
+        if function.type.kind in ("decimal", "binary"):
+            raise Unsupported(f"mode of {function.type} needs an order that settles ties")
+        piece.row.include("buffers/tally.h")
+        return _serialised(piece, f"Tally<{function.type.ctype}>", is_sealed=True)
     for frequency in function.children[2:]:
         if frequency.name != "Literal" or frequency.fields["value"] != 1:
             raise Unsupported("percentile is not supported with a frequency")
@@ -62,21 +80,23 @@ def sketch(piece: Piece) -> list[Value]:
     return [Value(LONG, f"{name}.words[{at}]") for at in range(words)]
 
 
-def _serialised(piece: Piece, ctype: str) -> list[Value]:
-    """Gathers the piece in a C++ `Collected` or `Counted`, and gives Spark's bytes for that."""
+def _serialised(piece: Piece, ctype: str, fields: str = "", is_sealed: bool = False) -> list[Value]:
+    """Gathers the piece in a C++ struct such as `Collected`, and gives Spark's bytes for that."""
     row, name, capacity = piece.row, piece.row.name("gathered"), f"{piece.end} - {piece.begin}"
     if piece.call.merges:
         capacity = row.name("entries")
         row.lines.add(f"i64 {capacity} = 0;")
         with piece.members():
             row.lines.add(f"{capacity} += {ctype}::entries_in({piece.buffer()[0].code});")
-    row.lines.add(f"{ctype} {name};")
+    row.lines.add(f"{ctype} {name}{{{fields}}};")
     reserve(row, f"{name}.reserve({arena(row)}, {capacity})")
     with piece.members():
         if piece.call.merges:
             row.lines.add(f"{name}.merge({piece.buffer()[0].code});")
         else:
             _add_argument(piece, name)
+    if is_sealed:
+        row.lines.add(f"{name}.seal();")
     result, write = row.name("v"), f"[&](UnsafeWriter& writer) {{ {name}.write(writer); }}"
     row.lines.add(f"Str {result}{{}};")
     reserve(row, f"serialise({arena(row)}, {result}, {write})")

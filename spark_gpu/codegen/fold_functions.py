@@ -27,6 +27,12 @@ def needs_folding(operator: Aggregate) -> bool:
     return False
 
 
+def smallest_piece(operator: Aggregate) -> int:
+    """Spark summarises so many values at once, whatever their order. So must one lane."""
+    summarises = any(call.function.name == "ApproximatePercentile" for call in operator.calls)
+    return 50_000 if summarises else 1
+
+
 @folded("Count", "MinBy", "MaxBy", takes=ANY_KIND)
 @folded("Min", "Max", takes=ORDERED)
 @folded("Sum", "Average", takes=NUMERIC | INTERVALS, fields={"evalMode": {"LEGACY", "ANSI", "TRY"}})

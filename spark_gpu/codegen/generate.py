@@ -35,6 +35,8 @@ class Generation:
     @staticmethod
     def of(operator: Generate) -> Generation:
         given = operator.generator.children
+        if operator.generator.name == "JsonTuple":
+            given = (operator.generator,)  # parsed once, to an array of its one row
         arguments = [
             Attribute(_FIRST_ARGUMENT - at, "", node.type, node.nullable)
             for at, node in enumerate(given)
@@ -73,6 +75,7 @@ def explode(operator: Generate, arguments: Sequence[Expression]) -> Rows:
 
 
 @generator("Inline", takes={"array"})
+@generator("JsonTuple", takes={"string"})
 def inline(operator: Generate, arguments: Sequence[Expression]) -> Rows:
     (array,) = arguments
     fields = enumerate(array.type.element.parts)

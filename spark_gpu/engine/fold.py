@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 from spark_gpu.codegen.fold import BEGIN, END, Fold
+from spark_gpu.codegen.fold_functions import smallest_piece
 from spark_gpu.device.base import Buffer, Device
 from spark_gpu.engine.any_column import WORD, download_words
 from spark_gpu.engine.batch import INDEX_WIDTH, Batch, Column
@@ -73,7 +74,7 @@ class _Folder:
     def _groups(self, members: Batch, keys: Sequence[SortColumn], is_own: bool) -> Batch:
         """One row for each key of sorted rows."""
         device, operator = self._task.device, self._operator
-        pieces = _Pieces.of(device, members, keys)
+        pieces = _Pieces.of(device, members, keys, max(PIECE_ROWS, smallest_piece(operator)))
         columns = {("member", at): column for at, column in enumerate(members.columns)}
         stream = Stream((BEGIN, END), iter([pieces.ranges()]), columns=columns)
         sink = Fold.of_results if is_own else Fold.of_rows
@@ -93,14 +94,14 @@ class _Pieces:
     cuts_groups: bool
 
     @staticmethod
-    def of(device: Device, members: Batch, keys: Sequence[SortColumn]) -> _Pieces:
+    def of(device: Device, members: Batch, keys: Sequence[SortColumn], piece_rows: int) -> _Pieces:
         rows = members.rows
         if not rows:
             return _Pieces(1, device.filled(2 * INDEX_WIDTH), False)
         module, blocks = device.load(_SOURCE), device.blocks_for(rows + 1)
         marks, cuts = device.allocate((rows + 1) * WORD), device.filled(WORD)
         table = upload_keys(device, members, keys)
-        module.launch("mark_pieces", blocks, table, len(keys), rows, PIECE_ROWS, marks, cuts)
+        module.launch("mark_pieces", blocks, table, len(keys), rows, piece_rows, marks, cuts)
         count = exclusive_sum(device, marks, rows + 1) - 1
         edges = device.allocate((count + 1) * INDEX_WIDTH)
         module.launch("list_pieces", blocks, marks, rows, edges)

@@ -89,6 +89,23 @@ def test_lists_sets_percentiles_and_modes(device):
     assert sorted(run(device, plan, {table: rows})) == expected
 
 
+def test_summaries_and_modes_without_an_order(device):
+    table = source([LONG, LONG])
+    key, number = table.output
+    calls = [
+        imperative(
+            "ApproximatePercentile", LONG, number, literal(DOUBLE, 0.5), literal(INTEGER, 20)
+        ),
+        imperative("Mode", LONG, number, reverseOpt=None),
+    ]
+    plan = select(both_halves(table, calls), key, *map(result_of, calls))
+    rows = [(size, value) for size in (3, 60, 400) for value in [*range(size), 2]]
+    Random(6).shuffle(rows)
+    results = sorted(run(device, plan, {table: rows}))
+    assert [(size, mode) for size, _, mode in results] == [(3, 2), (60, 2), (400, 2)]
+    assert all(abs(median - size / 2) <= 1 + size / 20 for size, median, _ in results)
+
+
 def doubles(values):
     starts = [4 * len(values) + 8 * at for at in range(len(values))]
     return literal(array_of(DOUBLE), struct.pack(f"{len(values)}I", *starts) + values.tobytes())

@@ -13,7 +13,17 @@ import pytest
 
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.codegen.regex import Java, compile_regex
-from spark_gpu.plan.types import BOOLEAN, DOUBLE, INTEGER, LONG, STRING, array_of, decimal
+from spark_gpu.plan.types import (
+    BOOLEAN,
+    DOUBLE,
+    INTEGER,
+    LONG,
+    STRING,
+    array_of,
+    decimal,
+    map_of,
+    struct_of,
+)
 from tests.support import texts
 from tests.support.plans import call
 from tests.support.projection import BINARY, Projection
@@ -200,3 +210,31 @@ def test_a_pattern_that_defeats_backtracking(device):
 def test_a_pattern_outside_the_subset_has_a_reason(pattern, reason):
     with pytest.raises(Unsupported, match=re.escape(reason)):
         compile_regex(pattern, Java(17), (2,))
+
+
+def test_members_and_entries_by_name(device):
+    def members(random):
+        return {
+            name: random.choice([None, [1, {"a": "]"}], "x"]) for name in random.sample("abc", 2)
+        }
+
+    def member(document):
+        value = json.loads(document).get("a")
+        text = value if isinstance(value, str) else json.dumps(value, separators=",:")
+        return value and text.encode()
+
+    def entry(pairs):
+        return dict(pair.split(b":") for pair in pairs.split(b",")).get(b"a")
+
+    projection = Projection(Random(3), ROWS)
+    documents = projection.column(STRING, lambda random: json.dumps(members(random)).encode())
+    parsed = call("JsonTuple", array_of(struct_of(STRING, STRING)), documents, word("b"), word("a"))
+    only = call("GetArrayItem", parsed.type.element, parsed, number(0), failOnError=False)
+    projection.expect(call("GetStructField", STRING, only, ordinal=1), member)
+    pairs = projection.column(
+        STRING,
+        lambda random: ",".join(f"{key}:{random.random()}" for key in members(random)).encode(),
+    )
+    entries = call("StringToMap", map_of(STRING, STRING), pairs, word(","), word(":"))
+    projection.expect(call("GetMapValue", STRING, entries, word("a")), entry)
+    projection.check(device, settings=FACTS)

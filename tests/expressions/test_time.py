@@ -11,7 +11,7 @@ import pytest
 
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.codegen.expressions.time_patterns import for_reading
-from spark_gpu.plan.types import INTEGER, LONG, STRING, DataType
+from spark_gpu.plan.types import INTEGER, LONG, STRING, DataType, decimal
 from tests.support.plans import call
 from tests.support.projection import DATE, TIMESTAMP, Projection
 from tests.support.tables import literal
@@ -88,6 +88,12 @@ def test_zones_and_patterns(device):
     named = zoned("DateFormatClass", STRING, time, text("y-M-d H:m:s.SSSSSS 'Here'"))
     parsed = call("Cast", TIMESTAMP, named, evalMode="ANSI", timeZoneId="UTC")
     projection.expect(parsed, first_with_that_clock)
+    day = zoned("Cast", DATE, time, evalMode="ANSI")
+    fields = [call(name, INTEGER, day) for name in ("Year", "Month", "DayOfMonth")]
+    fields += [zoned(name, INTEGER, time) for name in ("Hour", "Minute")]
+    fields += [zoned("SecondWithFraction", decimal(16, 6), time)]
+    made = zoned("MakeTimestamp", TIMESTAMP, *fields, failOnError=True)
+    projection.expect(made, first_with_that_clock)
     date = call("Cast", DATE, named, evalMode="ANSI")
     projection.expect(date, lambda micros: (local(micros).date() - EPOCH.date()).days)
     projection.check(device, settings=SETTINGS)

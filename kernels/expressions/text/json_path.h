@@ -22,12 +22,7 @@ struct JsonSearch {
   DEVICE JsonStep step() const { return reinterpret_cast<const JsonStep*>(path.data)[depth - 1]; }
 
   DEVICE bool is_wanted_name(JsonReader name) const {
-    const Str wanted{path.data + step().name_at, step().name_size};
-    const u8 quote = name.text.data[name.at++];
-    for (i64 at = 0; at < wanted.size;) {
-      if (name.next_whole_in_string(quote) != int(next_point(wanted, at))) return false;
-    }
-    return step().index < 0 && name.take(quote);
+    return step().index < 0 && name.is_at_string({path.data + step().name_at, step().name_size});
   }
 
   // Moves to the value of the next member or element, and says whether the path goes there.

@@ -57,6 +57,15 @@ struct JsonReader {
     return 0x10000 + (point - 0xd800) * 1024 + (low - 0xdc00);
   }
 
+  DEVICE bool is_at_string(Str wanted) const {
+    JsonReader ahead = *this;
+    const u8 quote = text.data[ahead.at++];
+    for (i64 next = 0; next < wanted.size;) {
+      if (ahead.next_whole_in_string(quote) != int(next_point(wanted, next))) return false;
+    }
+    return ahead.take(quote);
+  }
+
   // Its length in UTF-16 units, or -1.
   DEVICE i64 skip_string() {
     const u8 quote = text.data[at++];

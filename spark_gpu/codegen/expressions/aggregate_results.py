@@ -6,7 +6,7 @@ from dataclasses import replace
 from spark_gpu.codegen.nested import allocating, arena, evaluate_with, mapped, maybe, reserve
 from spark_gpu.codegen.row import Row, Value, all_of, expression
 from spark_gpu.plan.expression import Attribute, Expression
-from spark_gpu.plan.types import ANY_KIND, DOUBLE, LONG, DataType
+from spark_gpu.plan.types import ANY_KIND, DOUBLE, FLOATING, LONG, DataType
 
 _REGISTERS_PER_WORD = 10
 
@@ -25,8 +25,8 @@ def _collected(row: Row, function: Expression, buffer: Sequence[Value]) -> Value
 
 def _mode(row: Row, function: Expression, buffer: Sequence[Value]) -> Value:
     row.include("buffers/counted.h")
-    smallest_wins = row.integer(bool(function.fields["reverseOpt"]), "bool")
-    code = f"most_frequent<{function.type.ctype}>({buffer[0].code}, {smallest_wins})"
+    winner = {None: "FIRST", True: "SMALLEST", False: "LARGEST"}[function.fields["reverseOpt"]]
+    code = f"most_frequent<{function.type.ctype}>({buffer[0].code}, Tie::{winner})"
     return maybe(row, function.type, code)
 
 
@@ -46,7 +46,28 @@ def _percentile(row: Row, function: Expression, buffer: Sequence[Value]) -> Valu
         code = f"{pair}.interpolate<{by_step}>({low.code}, {high.code})"
         return Value(DOUBLE, row.let("f64", code))
 
-    shares, has_values = row.evaluate(function.children[1]), f"({ranking}.size > 0)"
+    return _at_each_share(row, function, at, f"({ranking}.size > 0)")
+
+
+def _approximate_percentile(row: Row, function: Expression, buffer: Sequence[Value]) -> Value:
+    row.include("buffers/quantiles.h")
+    row.include("expressions/cast.h")
+    result = function.children[0].type
+    summary = row.let("StoredSummary", f"{{{buffer[0].code}}}")
+
+    def at(share: Value) -> Value:
+        code = f"{summary}.percentile({share.code})"
+        if result.kind not in FLOATING:
+            code = f"floating_to_integer<i64>({code})"
+        return Value(result, row.let(result.ctype, f"{result.ctype}({code})"))
+
+    return _at_each_share(row, function, at, f"({summary}.size() > 0)")
+
+
+def _at_each_share(
+    row: Row, function: Expression, at: Callable[[Value], Value], has_values: str
+) -> Value:
+    shares = row.evaluate(function.children[1])
     if shares.type == DOUBLE:
         return replace(at(shares), valid=has_values)
     results = mapped(row, [shares], function.type, lambda elements, _: at(elements[0]))
@@ -75,6 +96,7 @@ def hyperloglog_type(row: Row, words: int) -> str:
 _RESULTS: dict[str, Callable[[Row, Expression, Sequence[Value]], Value]] = {
     "CollectList": _collected,
     "CollectSet": _collected,
+    "ApproximatePercentile": _approximate_percentile,
     "Mode": _mode,
     "Percentile": _percentile,
     "PercentileDisc": _percentile,

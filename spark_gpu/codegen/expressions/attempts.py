@@ -2,9 +2,10 @@
 
 from spark_gpu.codegen.row import Row, Value, expression
 from spark_gpu.plan.expression import Expression
+from spark_gpu.plan.types import ANY_KIND
 
 
-@expression("TryEval")
+@expression("TryEval", takes=ANY_KIND)
 def try_eval(row: Row, node: Expression) -> Value:
     result, failures, on_failure = row.variable(node.type), len(row.failures), row.on_failure
     # A failure leaves the lambda before the result is set.

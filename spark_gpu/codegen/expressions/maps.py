@@ -1,12 +1,15 @@
 """Maps, each an array of keys and an array of values. arrays.py looks keys up."""
 
+import re
+
 from spark_gpu.codegen import nested
-from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.expressions.array_sets import use_sets
 from spark_gpu.codegen.expressions.arrays import EMPTY_COLLECTIONS, without_nulls
+from spark_gpu.codegen.expressions.leaves import constant_text
 from spark_gpu.codegen.row import FALSE, TRUE, Row, Value, all_of, expression
-from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import ANY_KIND, array_of
+from spark_gpu.plan.expression import Attribute, Expression
+from spark_gpu.plan.types import ANY_KIND, INTEGER, STRING, array_of
 
 
 def make_map(row: Row, node: Expression, keys: Value, values: Value) -> Value:
@@ -43,6 +46,28 @@ def from_entries(row: Row, node: Expression) -> Value:
         nested.built(row, array_of(part), f"field_of_each<{part.ctype}>", [entries, str(side)])
         for side, part in enumerate(node.type.parts)
     )
+    return make_map(row, node, *sides)
+
+
+@expression("StringToMap", takes={"string"})
+def from_text(row: Row, node: Expression) -> Value:
+    text, between_entries, after_key = node.children
+    entry, texts = Attribute(-1, "entry", STRING), array_of(STRING)
+
+    def split(whole: Expression, at: Expression, limit: int) -> Expression:
+        if re.search(r"\\[pPbB]", constant_text(node, at, "delimiter") or ""):
+            raise Unsupported("str_to_map is not supported with \\p or \\b in a delimiter")
+        most = Expression("Literal", INTEGER, fields={"value": limit})
+        return Expression("StringSplit", texts, (whole, at, most), sql=node.sql)
+
+    def halves(elements: list[Value], _: str) -> Value:
+        in_two = split(entry.reference(), after_key, 2)
+        return nested.evaluate_with(row, in_two, {entry.id: elements[0]})
+
+    entries = row.evaluate(split(text, between_entries, -1))
+    pairs = nested.mapped(row, [entries], array_of(texts), halves)
+    row.include("nested/arrays.h")
+    sides = (nested.built(row, texts, "field_of_each<Str>", [pairs, side]) for side in "01")
     return make_map(row, node, *sides)
 
 

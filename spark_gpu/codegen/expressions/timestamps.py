@@ -6,10 +6,11 @@ from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.expressions.casts import narrow_exactly
 from spark_gpu.codegen.expressions.dates import PERIOD_MONTHS
 from spark_gpu.codegen.expressions.leaves import constant_text
-from spark_gpu.codegen.expressions.time_zones import TIMESTAMPS, UTC, named_zone, zone_of
+from spark_gpu.codegen.expressions.modes import raises
+from spark_gpu.codegen.expressions.time_zones import TIMESTAMP, TIMESTAMPS, UTC, named_zone, zone_of
 from spark_gpu.codegen.row import Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
-from spark_gpu.plan.types import INTEGER, INTEGRAL, LONG, NUMERIC
+from spark_gpu.plan.types import BOOLEAN, INTEGER, INTEGRAL, LONG, NUMERIC
 
 ZONED = {"timeZoneId": ANY}
 MICROS = {"MICROSECOND": 1, "MILLISECOND": 10**3, "SECOND": 10**6, "MINUTE": 60 * 10**6}
@@ -69,6 +70,30 @@ def convert_zone(row: Row, node: Expression) -> Value:
         zones.insert(0 if node.name == "FromUTCTimestamp" else 1, UTC)
     convert = f"convert_zone({', '.join(zones)}, {{}}, {{}})".format
     return row.attempt(node.type, [row.evaluate(time)], convert, raises=True)
+
+
+@expression(
+    "MakeTimestamp",
+    takes={"integer", "decimal", "string"},
+    fields=ZONED | {"failOnError": ANY, "dataType": ANY},
+)
+def make_timestamp(row: Row, node: Expression) -> Value:
+    row.include("expressions/make_timestamp.h")
+    zone = zone_of(row, node, node.type) if len(node.children) == 6 else UTC
+    if len(node.children) > 6 and node.type == TIMESTAMP:
+        zone = named_zone(row, constant_text(node, node.children[6], "zone") or "")
+    parts = row.operands(node.children)
+    fields = ", ".join(part.code for part in parts[:6])
+    exists = row.apply(BOOLEAN, parts, lambda *_: f"ClockReading{{{fields}}}.exists()")
+    if raises(node):
+        row.fail_if(exists.is_false)
+    make = f"ClockReading{{{fields}}}.instant"
+    return row.attempt(
+        node.type,
+        [replace(exists, valid=exists.code)],
+        lambda _, result: f"{make}({zone}, {result})",
+        raises=True,
+    )
 
 
 @expression("TruncTimestamp", takes={"string", "timestamp"}, fields=ZONED)

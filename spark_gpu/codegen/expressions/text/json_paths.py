@@ -1,8 +1,9 @@
-"""get_json_object, with a constant path of names and indexes."""
+"""get_json_object, with a constant path of names and indexes, and json_tuple."""
 
 import re
 import struct
 
+from spark_gpu.codegen import nested
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.codegen.expressions.text.writing import (
     constant_operand,
@@ -34,6 +35,25 @@ def get_json_object(row: Row, node: Expression) -> Value:
     found = Value(text.type, text.code, row.flag(f"{start} >= 0"))
     write = f"put_json_value<{prints_shortest_digits(row)}>"
     return written(row, write, [found, start], on_refusal="null")
+
+
+@expression("JsonTuple", takes={"string"})
+def json_tuple(row: Row, node: Expression) -> Value:
+    row.include("expressions/text/json_members.h")
+    text, *names = (repaired(row, row.evaluate(child)) for child in node.children)
+    members, wanted = row.name("members"), ", ".join(f"{{{nested.as_maybe(n)}}}" for n in names)
+    row.lines.add(f"JsonMember {members}[] = {{{wanted}}};")
+    is_sound = row.let(
+        "bool", f"{text.valid} && find_members({text.code}, {members}, {len(names)})"
+    )
+    write = f"put_json_value<{prints_shortest_digits(row)}>"
+
+    def member(start: str) -> Value:
+        found = Value(text.type, text.code, row.flag(f"{is_sound} && {start} >= 0"))
+        return written(row, write, [found, start], on_refusal="null")
+
+    values = [member(f"{members}[{at}].start") for at in range(len(names))]
+    return nested.made_of(row, node.type, [nested.made_of(row, node.type.element, values)])
 
 
 def _packed(steps: list[tuple[str, str, str]]) -> bytes:

@@ -21,7 +21,9 @@ private[fragment] final class ExpressionWriter(planning: Boolean) {
   private val facts = mutable.Map("jvm.version" -> Runtime.version.feature.toString)
   private var written = 0
 
-  def byId: Map[Int, Expression] = canFail.toMap
+  def byId: Map[Int, Expression] = canFail.toMap.map { case (id, node) =>
+    id -> Located.within(node)
+  }
 
   /** What the expressions so far depend on, and only this JVM knows. */
   def jvmFacts: List[JField] = facts.toList.sorted.map { case (key, fact) => key -> JString(fact) }

@@ -38,6 +38,11 @@ private[fragment] object TimeZones {
   private def namedBy(expression: Expression): Seq[String] = expression match {
     case _: UTCTimestamp | _: ConvertTimezone =>
       expression.children.collect { case Literal(name, _: StringType) => String.valueOf(name) }
+    case made: MakeTimestamp =>
+      made.timezone.fold(made.timeZoneId.toSeq) {
+        case Literal(name, _) => Seq(String.valueOf(name))
+        case _ => Nil
+      }
     case cast: Cast if !hasTimestamp(cast.dataType) && !hasTimestamp(cast.child.dataType) => Nil
     case aware: TimeZoneAwareExpression => aware.timeZoneId.toSeq
     case _ => Nil

@@ -4,7 +4,7 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.catalyst.util.HyperLogLogPlusPlusHelper
 import org.apache.spark.sql.sparkgpu.fragment.AggregateResult
-import org.apache.spark.sql.types.FractionalType
+import org.apache.spark.sql.types.{FractionalType, StringType}
 
 /** An aggregate function as expressions over its buffer. Some have only a result. */
 private[operators] final case class AggregateRecipe(
@@ -24,6 +24,9 @@ private[operators] object AggregateRecipe {
           f.mergeExpressions))
     case f: PivotFirst if matchesAsSqlDoes(f) => Some(pivot(f))
     case _: CollectList | _: CollectSet | _: PercentileBase | _: Mode => Some(byKernel(function))
+    case _: ApproximatePercentile => Some(byKernel(function))
+    // By name, since Spark 3.5 lacks the class.
+    case f if f.getClass.getSimpleName == "ListAgg" => joinedList(f)
     case f: HyperLogLogPlusPlus => hyperLogLogTables(f).map(byKernel(f, _))
     case _ => None
   }
@@ -33,6 +36,24 @@ private[operators] object AggregateRecipe {
       if (argument.foldable) argument else Literal(null, argument.dataType)
     }
     AggregateRecipe(AggregateResult(detached +: (function.aggBufferAttributes ++ tables)))
+  }
+
+  /** `listagg` has the buffer of `collect_list`, unless it orders by another value. */
+  private def joinedList(function: AggregateFunction): Option[AggregateRecipe] = {
+    val value = function.children.head
+    val list = AggregateResult(
+      CollectList(Literal(null, value.dataType)) +: function.aggBufferAttributes)
+    val ordered = function.children.drop(2).toList match {
+      case Nil => Some(list)
+      case List(order: SortOrder) if order.child.semanticEquals(value) =>
+        Some(SortArray(list, Literal(order.direction == Ascending)))
+      case _ => None
+    }
+    ordered.filter(_ => value.dataType == StringType).map { values =>
+      val separator = Coalesce(Seq(Literal(function.children(1).eval(), StringType), Literal("")))
+      val isEmpty = EqualTo(Size(list, legacySizeOfNull = true), Literal(0))
+      AggregateRecipe(If(isEmpty, Literal(null, StringType), ArrayJoin(values, separator, None)))
+    }
   }
 
   /** `HyperLogLogTables` in kernels/buffers/hyperloglog.h. Spark has none for tiny errors. */

@@ -22,7 +22,7 @@ case class GpuFilterExec(
 
   override def operator(writer: FragmentWriter): JValue = writer.operator("Filter", this)(
     "child" -> writer.child(child),
-    "condition" -> writer.expression(GpuFilterExec.inSparksOrder(condition)))
+    "condition" -> writer.expression(GpuFilterExec.conjuncts(condition).reduce(And)))
 
   override protected def stringArgs: Iterator[Any] = Iterator(condition)
 
@@ -41,7 +41,7 @@ object GpuFilterExec extends Converter with PredicateHelper {
    * Spark checks a column for null just before the first predicate that reads it, and makes the
    * remaining checks last. The order decides which rows can raise an error.
    */
-  private def inSparksOrder(condition: Expression): Expression = {
+  def conjuncts(condition: Expression): Seq[Expression] = {
     val (nullChecks, others) = splitConjunctivePredicates(condition).partition {
       case IsNotNull(value) => isNullIntolerant(value)
       case _ => false
@@ -52,6 +52,6 @@ object GpuFilterExec extends Converter with PredicateHelper {
       }
       guards :+ predicate
     }
-    (guarded ++ nullChecks).distinct.reduce(And(_, _))
+    (guarded ++ nullChecks).distinct
   }
 }

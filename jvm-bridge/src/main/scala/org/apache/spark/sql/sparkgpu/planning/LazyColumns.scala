@@ -2,20 +2,33 @@ package org.apache.spark.sql.sparkgpu.planning
 
 import scala.annotation.tailrec
 
-import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, AttributeSet, Literal}
+import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
+import org.apache.spark.sql.catalyst.plans.{LeftOuter, RightOuter}
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SparkPlan}
-import org.apache.spark.sql.execution.joins.BaseJoinExec
+import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec}
 
 /**
  * Spark and the device both compute a projected column only when it is needed, so a row that a
  * filter or join drops first raises no error. A batch that crosses between them has every value.
  * So a projection and the nodes that carry its columns past such a drop run in the same place.
  */
-private[planning] object LazyColumns {
+private[planning] object LazyColumns extends PredicateHelper {
   private val Reason = "a neighbour on Spark must not compute columns for rows that are dropped"
 
   def keepTogether(plan: SparkPlan, reasons: Map[Int, String]): Map[Int, String] =
     if (reasons.isEmpty) reasons else spread(groups(plan, Nil), reasons)
+
+  def isComputed(column: NamedExpression): Boolean = column match {
+    case Alias(_: Attribute | _: Literal, _) | _: Attribute => false
+    case _ => true
+  }
+
+  /** Outside a generated stage, Spark computes every column of every row. */
+  def isLazy(project: ProjectExec): Boolean =
+    project.conf.wholeStageEnabled && !project.projectList.exists(_.exists { expression =>
+      expression.isInstanceOf[CodegenFallback] && expression.children.nonEmpty
+    })
 
   @tailrec
   private def spread(groups: Seq[Seq[Int]], reasons: Map[Int, String]): Map[Int, String] =
@@ -26,8 +39,8 @@ private[planning] object LazyColumns {
 
   /** `above` holds the nodes that take this one's rows one at a time, nearest first. */
   private def groups(node: SparkPlan, above: List[SparkPlan]): Seq[Seq[Int]] = node match {
-    case project: ProjectExec =>
-      val columns = computed(project)
+    case project: ProjectExec if isLazy(project) =>
+      val columns = fallible(project) -- above.headOption.fold(AttributeSet.empty)(neededOfEveryRow)
       val carriers = above.takeWhile(_.outputSet.intersect(columns).nonEmpty)
       val upToLastDrop = carriers.reverse.dropWhile(_.isInstanceOf[ProjectExec])
       (project +: upToLastDrop).map(_.id) +: groups(project.child, node :: above)
@@ -35,9 +48,28 @@ private[planning] object LazyColumns {
     case _ => node.children.flatMap(groups(_, Nil))
   }
 
-  private def computed(project: ProjectExec): AttributeSet =
-    AttributeSet(project.projectList.flatMap {
-      case Alias(_: Attribute | _: Literal, _) | _: Attribute => None
-      case column => Some(column.toAttribute)
+  private def fallible(project: ProjectExec): AttributeSet = {
+    val tested = testedBelow(project.child)
+    AttributeSet(project.projectList.filter(isComputed).collect {
+      case column @ Alias(value, _) if !value.isInstanceOf[TryEval] && !tested.contains(value) =>
+        column.toAttribute
     })
+  }
+
+  /** What filters have computed for these rows already, as they do for an inner join's keys. */
+  private def testedBelow(node: SparkPlan): Seq[Expression] = node match {
+    case FilterExec(condition, child) =>
+      splitConjunctivePredicates(condition).collect {
+        case IsNotNull(value) if value.deterministic => value
+      } ++ testedBelow(child)
+    case ProjectExec(_, child) => testedBelow(child)
+    case _ => Nil
+  }
+
+  /** An inner join with nothing to match reads no key at all. */
+  private def neededOfEveryRow(node: SparkPlan): AttributeSet = node match {
+    case join: BroadcastHashJoinExec if Seq(LeftOuter, RightOuter).contains(join.joinType) =>
+      AttributeSet((join.leftKeys ++ join.rightKeys).filter(_.isInstanceOf[Attribute]))
+    case _ => AttributeSet.empty
+  }
 }

@@ -47,7 +47,10 @@ private[planning] final class Placement private (reasons: Map[Int, String]) {
 
 private[planning] object Placement {
   def apply(plan: SparkPlan): SparkPlan = {
-    val reasons = LazyColumns.keepTogether(plan, Verdicts.reasons(plan))
-    new Placement(reasons).place(plan, RowOrder.NeededIfSorted)
+    val whole = Verdicts.reasons(plan)
+    lazy val isWorthTrying = Verdicts.acceptsAnything(plan)
+    val split = Splitting(plan, whole.get(_).exists(Verdicts.allowsSplitting) && isWorthTrying)
+    val reasons = if (split eq plan) whole else Verdicts.reasons(split)
+    new Placement(LazyColumns.keepTogether(split, reasons)).place(split, RowOrder.NeededIfSorted)
   }
 }

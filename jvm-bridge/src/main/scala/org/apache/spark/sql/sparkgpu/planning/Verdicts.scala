@@ -3,7 +3,7 @@ package org.apache.spark.sql.sparkgpu.planning
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
-import org.apache.spark.sql.execution.{LeafExecNode, SparkPlan, WholeStageCodegenExec}
+import org.apache.spark.sql.execution.{LeafExecNode, ProjectExec, SparkPlan, WholeStageCodegenExec}
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.sparkgpu.exchange.{GpuBroadcastExchangeExec, GpuShuffleExchangeExec}
 import org.apache.spark.sql.sparkgpu.fragment.{FragmentWriter, GpuExec, GpuPlan}
@@ -13,11 +13,36 @@ import org.json4s.JValue
 
 /** Decides for each node of a plan whether it can run on the device, in one call to the worker. */
 private[planning] object Verdicts {
+  private val NoConverter = "the operator is not supported"
+  private val FileName = "the query asks which file each row comes from"
 
   /** By node id, why nodes must stay on Spark. */
-  def reasons(plan: SparkPlan): Map[Int, String] = {
+  def reasons(plan: SparkPlan): Map[Int, String] =
+    judged(plan, tried(plan, readsFileName = false))
+
+  /** Whether some part of a node with this reason might still run on the device. */
+  def allowsSplitting(reason: String): Boolean = reason != FileName && reason != NoConverter
+
+  /** False without a worker, or under a setting that keeps everything on Spark. */
+  def acceptsAnything(plan: SparkPlan): Boolean = accepts(ProjectExec(Nil, ProjectExec(Nil, plan)))
+
+  def accepts(node: SparkPlan): Boolean = judged(node, Seq(node.id -> convert(node))).isEmpty
+
+  /** Those of the expressions that the device cannot compute from the rows of `child`. */
+  def lacking(expressions: Seq[Expression], child: SparkPlan): Set[Expression] =
+    if (expressions.isEmpty || !accepts(ProjectExec(Nil, child))) expressions.toSet
+    else {
+      val trials = expressions.zipWithIndex.map { case (expression, at) =>
+        val inputs = ProjectExec(expression.references.toSeq, child)
+        at -> convert(ProjectExec(Seq(Alias(expression, "trial")()), inputs))
+      }
+      judged(child, trials).keySet.map(expressions)
+    }
+
+  private def judged(
+      plan: SparkPlan,
+      trials: Seq[(Int, Either[String, SparkPlan])]): Map[Int, String] = {
     val newWriter = FragmentWriter.forPlanning(plan.conf)
-    val trials = tried(plan, readsFileName = false)
     val refused = trials.collect { case (id, Left(reason)) => id -> reason }
     val questions = for {
       (id, trial) <- trials
@@ -41,8 +66,7 @@ private[planning] object Verdicts {
     else {
       val pinned = (readsFileName && !node.isInstanceOf[Exchange]) ||
         node.expressions.exists(_.exists(isAboutInputFile))
-      val trial =
-        if (pinned) Left("the query asks which file each row comes from") else convert(node)
+      val trial = if (pinned) Left(FileName) else convert(node)
       (node.id -> trial) +: node.children.flatMap(tried(_, pinned))
     }
 
@@ -53,7 +77,7 @@ private[planning] object Verdicts {
 
   private def convert(node: SparkPlan): Either[String, SparkPlan] =
     node.expressions.flatMap(_.find(_.isInstanceOf[Nondeterministic])).headOption match {
-      case _ if !Converter.handles(node) => Left("the operator is not supported")
+      case _ if !Converter.handles(node) => Left(NoConverter)
       case Some(expression) => Left(s"${expression.prettyName} is not deterministic")
       case None =>
         Converter(node.mapChildren(StandIn(_))).map { replacement =>
