@@ -27,6 +27,7 @@ from spark_gpu.engine.sort import SortColumn, sort
 from spark_gpu.engine.stream import Stream
 from spark_gpu.engine.task import Task
 from spark_gpu.engine.window import window
+from spark_gpu.engine.write import runs_of_one_key
 from spark_gpu.plan import operators as plan
 from spark_gpu.plan.expression import types_of, with_computed
 
@@ -46,6 +47,8 @@ def _results(
     root, device = fragment.root, task.device
     computed = fragment.partitioning.computed() if fragment.partitioning else ()
     batches = collect(task, _open(task, pipeline, root), fragment, root.output, computed)
+    if fragment.files:
+        batches = runs_of_one_key(device, batches, len(fragment.files.columns))
     if fragment.partitioning or fragment.format == "packed":
         partitioning = fragment.partitioning or plan.Partitioning(kind="single", count=1)
         yield from partition(task, partitioning, types_of(root.output), batches)

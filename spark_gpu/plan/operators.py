@@ -227,11 +227,28 @@ class Partitioning:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Files:
+    """How a fragment's result is encoded as Parquet."""
+
+    columns: tuple[Attribute, ...]
+    """The result's first columns, as the files name them. A change in the others ends a file."""
+    footer: Mapping[str, str]
+    max_rows: int
+    """In one file, or zero for no limit."""
+    codec: str
+    int96: bool
+    dictionary: bool
+    row_group_bytes: int
+    page_bytes: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fragment:
     """The part of a Spark stage that runs on the device."""
 
     root: Operator
     format: Format = "arrow"
     partitioning: Partitioning | None = None
+    files: Files | None = None
     settings: Mapping[str, str]
     """The session's SQL settings that differ from their defaults."""

@@ -11,6 +11,7 @@ import pyarrow as pa
 from spark_gpu.device import Buffer
 from spark_gpu.engine.arrow import arrow_type
 from spark_gpu.engine.task import RowError, Task
+from spark_gpu.engine.write import encode_files
 from spark_gpu.plan.operators import Fragment
 from spark_gpu.worker.batches import bounded, write_batch
 from spark_gpu.worker.segments import Segment
@@ -26,13 +27,14 @@ def replies(
 ) -> Generator[Reply, None, None]:
     try:
         with closing(results):
-            for result in results:
+            for result in encode_files(results, fragment.files) if fragment.files else results:
                 if isinstance(result, Buffer):
                     segment.reserve(result.nbytes)
                     task.device.read(result, segment.memory)
                     yield {}
                 else:
-                    _check_types(result, fragment)
+                    if not fragment.files:
+                        _check_types(result, fragment)
                     yield from (write_batch(segment, part) for part in bounded(result))
     except RowError as error:
         where = {"expression": error.expression_id, "attributes": error.attribute_ids}

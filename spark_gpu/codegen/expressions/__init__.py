@@ -23,6 +23,7 @@ from spark_gpu.codegen.expressions import (  # noqa: F401
     membership,
     nested_casts,
     padding,
+    partition_values,
     rounding,
     strings,
     structs,

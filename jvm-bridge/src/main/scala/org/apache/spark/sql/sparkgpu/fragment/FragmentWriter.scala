@@ -75,20 +75,26 @@ final class FragmentWriter private (settings: JObject, planning: Boolean) {
     )
   })
 
-  def json(root: JValue, format: String, partitioning: JValue = JNothing): String = compact(
+  def json(
+      root: JValue,
+      format: String,
+      partitioning: JValue = JNothing,
+      files: JValue = JNothing): String = compact(
     JObject(
       "root" -> root,
       "format" -> JString(format),
       "partitioning" -> partitioning,
+      "files" -> files,
       "settings" -> JObject(settings.obj ++ expressionWriter.jvmFacts)))
 
   def spec(
       root: JValue,
       schema: StructType,
       format: String,
-      partitioning: JValue = JNothing): FragmentSpec = new FragmentSpec(
+      partitioning: JValue = JNothing,
+      files: JValue = JNothing): FragmentSpec = new FragmentSpec(
     UUID.randomUUID.toString,
-    json(root, format, partitioning),
+    json(root, format, partitioning, files),
     expressionWriter.byId,
     schema,
     nodes.indices.map(id => id -> metricsOf(nodes(id))).toMap,

@@ -26,6 +26,10 @@ object Fragments {
       writer.spec(writer.child(plan), plan.schema, "arrow")
     }
 
+  /** The batches of a fragment that does more than `plan` does. */
+  def described(plan: SparkPlan)(describe: FragmentWriter => FragmentSpec): RDD[ColumnarBatch] =
+    run(plan)(FragmentRun.batches)(describe)
+
   /** The values of `expressions` for each row of `plan`. */
   def evaluated(plan: SparkPlan, expressions: Seq[Expression]): RDD[InternalRow] = {
     val output = expressions.map(Alias(_, "value")().toAttribute)

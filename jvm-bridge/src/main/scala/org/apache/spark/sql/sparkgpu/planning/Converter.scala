@@ -4,6 +4,7 @@ import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.sparkgpu.exchange.{GpuBroadcastExchangeExec, GpuShuffleExchangeExec}
 import org.apache.spark.sql.sparkgpu.operators._
 import org.apache.spark.sql.sparkgpu.scan.GpuParquetScanExec
+import org.apache.spark.sql.sparkgpu.write.GpuWriteFilesExec
 
 /** Turns one kind of Spark node into Gpu nodes. The worker then has the last word. */
 trait Converter {
@@ -31,7 +32,8 @@ object Converter {
     GpuShuffleExchangeExec,
     GpuSortExec,
     GpuUnionExec,
-    GpuWindowExec
+    GpuWindowExec,
+    GpuWriteFilesExec
   )
 
   private val any = All.map(_.convert).reduce(_ orElse _)

@@ -21,7 +21,7 @@ object Fallback extends Logging {
   private val NewerPlumbing = Set("EmptyRelationExec", "OneRowRelationExec")
 
   def reason(node: SparkPlan): Option[String] =
-    if (isSparkOperator(node)) node.getTagValue(Reason) else None
+    if (isSparkOperator(node) || node.getClass == classOf[WriteFilesExec]) node.getTagValue(Reason) else None
 
   def mark(node: SparkPlan, reason: String): SparkPlan = {
     node.setTagValue(Reason, reason)
@@ -34,13 +34,15 @@ object Fallback extends Logging {
   }
 
   def report(plan: SparkPlan, fail: Boolean): Unit = {
-    val messages = plan.flatMap { node =>
-      reason(node).map(why => s"${node.nodeName.trim} stays on Spark: $why").toList
+    def messages(nodes: Seq[SparkPlan]) = nodes.flatMap { node =>
+      reason(node).map(why => s"${node.nodeName.trim} stays on Spark: $why")
     }
-    if (fail && messages.nonEmpty) {
-      throw new SparkException(s"${GpuSettings.Fallback} is fail, and ${messages.mkString("; ")}")
+    val all = plan.map(identity)
+    val failures = messages(all.filter(isSparkOperator))
+    if (fail && failures.nonEmpty) {
+      throw new SparkException(s"${GpuSettings.Fallback} is fail, and ${failures.mkString("; ")}")
     }
-    messages.foreach(logInfo(_))
+    messages(all).foreach(logInfo(_))
   }
 
   /** False for nodes that only hand over rows which the JVM holds, or that run a command. */

@@ -1,0 +1,66 @@
+package org.apache.spark.sql.sparkgpu.write
+
+import java.util.Date
+
+import org.apache.spark.internal.io.SparkHadoopWriterUtils
+import org.apache.spark.rdd.RDD
+import org.apache.spark.sql.catalyst.catalog.BucketSpec
+import org.apache.spark.sql.catalyst.expressions.Attribute
+import org.apache.spark.sql.connector.write.WriterCommitMessage
+import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.execution.datasources.{FileFormat, WriteFilesExec, WriteFilesSpec}
+import org.apache.spark.sql.sparkgpu.fragment.{Fragments, GpuPlan}
+import org.apache.spark.sql.sparkgpu.planning.Converter
+import org.apache.spark.sql.vectorized.ColumnarBatch
+
+/**
+ * The worker encodes its child's rows as Parquet, and the JVM copies the bytes to their files.
+ * It extends Spark's node because Spark 3.5 looks for that very class.
+ */
+final class GpuWriteFilesExec(
+    rows: SparkPlan,
+    format: FileFormat,
+    partitionedBy: Seq[Attribute],
+    buckets: Option[BucketSpec],
+    writeOptions: Map[String, String],
+    fixedPartitions: Map[String, String])
+    extends WriteFilesExec(rows, format, partitionedBy, buckets, writeOptions, fixedPartitions)
+    with GpuPlan {
+
+  override protected def doExecuteWrite(spec: WriteFilesSpec): RDD[WriterCommitMessage] = {
+    val encoding = new Encoding(spec.description, child)
+    val encoded = Fragments.described(child)(encoding.fragment)
+    // An empty result still needs a task, to write the file that holds its schema.
+    val pieces =
+      if (encoded.partitions.nonEmpty) encoded
+      else sparkContext.parallelize(Seq.empty[ColumnarBatch], 1)
+    val jobTracker = SparkHadoopWriterUtils.createJobTrackerID(new Date)
+    val task =
+      new WriteTask(spec.description, spec.committer, jobTracker, longMetric("numOutputRows"))
+    pieces.mapPartitionsInternal(all => Iterator.single[WriterCommitMessage](task.run(all)))
+  }
+
+  override protected def withNewChildInternal(newChild: SparkPlan): WriteFilesExec =
+    GpuWriteFilesExec.replacing(copy(child = newChild))
+
+  // Were the two nodes equal, Spark would not see that a rule had replaced one by the other.
+  override def canEqual(other: Any): Boolean = other.isInstanceOf[GpuWriteFilesExec]
+
+  override def equals(other: Any): Boolean = canEqual(other) && super.equals(other)
+
+  override def hashCode: Int = child.hashCode
+}
+
+object GpuWriteFilesExec extends Converter {
+  override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
+    case write: WriteFilesExec => WriteSupport.reasonAgainst(write).toLeft(replacing(write))
+  }
+
+  private def replacing(write: WriteFilesExec) = new GpuWriteFilesExec(
+    write.child,
+    write.fileFormat,
+    write.partitionColumns,
+    write.bucketSpec,
+    write.options,
+    write.staticPartitions)
+}
