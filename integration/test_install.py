@@ -1,57 +1,83 @@
-"""Installs the project as a user would, away from the checkout. `make test-install` runs this."""
+"""The commands of docs/install.md, in a fresh environment. `make test-install` runs this."""
 
-import os
-import subprocess
-import sys
+import shutil
 import venv
-from pathlib import Path
 
 import pyspark
 import pytest
 
-CHECKOUT = Path(__file__).resolve().parent.parent
-JOB = """
-from pyspark.sql import SparkSession
-
-spark = SparkSession.builder.getOrCreate()
-frame = spark.sql("SELECT sum(id) FROM range(10000000) WHERE id % 2 = 1")
-print("sum:", frame.collect()[0][0])
-frame.explain()
-"""
-
-
-def wheel(folder):
-    pip = [sys.executable, "-m", "pip"]
-    subprocess.run([*pip, "wheel", "-q", "--no-deps", "-w", folder, CHECKOUT], check=True)
-    return next(folder.glob("*.whl"))
+from integration.harness.user import (
+    CHECKOUT,
+    FLAGS,
+    ODD_SUM,
+    ODD_SUM_QUERY,
+    Shell,
+    free_port,
+    small_defaults,
+    wheels,
+)
 
 
-def git_url(folder):
-    return f"git+{CHECKOUT.as_uri()}"
+@pytest.fixture(scope="module")
+def shell(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("user")
+    venv.create(folder / "env", with_pip=True, symlinks=True)
+    for name in "conf", "examples":
+        shutil.copytree(CHECKOUT / name, folder / name)
+    shell = Shell(folder, folder / "env")
+    shell(f"pip install -q '{wheels()}'/spark_gpu-*.whl pyspark=={pyspark.__version__}")
+    return shell
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_and_spark_submit_work(source, tmp_path):
-    venv.create(tmp_path / "env", with_pip=True)
-    unwanted = ("PYTHONPATH", "PYSPARK_PYTHON", "SPARK_HOME")
-    environment = {key: value for key, value in os.environ.items() if key not in unwanted} | {
-        "PATH": f"{tmp_path}/env/bin{os.pathsep}{os.environ['PATH']}",
-        "SPARK_LOCAL_IP": "127.0.0.1",
-    }
+def assert_ran_on_the_device(output):
+    assert f"{ODD_SUM}\n" in output
+    assert "GpuHashAggregate" in output
 
-    def shell(command):
-        options = {"cwd": tmp_path, "env": environment, "text": True}
-        return subprocess.check_output(command, shell=True, **options)
 
-    shell(f"pip install -q '{source(tmp_path)}' pyspark=={pyspark.__version__}")
+def test_the_doctor_and_the_demo(shell):
+    assert "rows are right" in shell("spark-gpu doctor")
     demo = shell("spark-gpu demo --rows 200000")
     assert demo.count("equal") == 3
     assert "GpuHashAggregate" in demo
 
-    (tmp_path / "job.py").write_text(JOB)
-    job = shell(
-        'spark-submit --jars "$(spark-gpu jar)" --conf spark.plugins=sparkgpu.GpuPlugin '
-        "--conf spark.gpu.fallback=fail job.py"
+
+def test_spark_sql(shell):
+    plan = f"SET spark.sql.adaptive.enabled=false; EXPLAIN {ODD_SUM_QUERY}"
+    assert_ran_on_the_device(shell(f"spark-sql {FLAGS} -e '{plan}; {ODD_SUM_QUERY}'"))
+
+
+def test_pyspark(shell):
+    typed = "import spark_gpu; spark_gpu.explain(odd)"
+    output = shell(f"(cat examples/job.py; echo '{typed}') | pyspark {FLAGS}")
+    assert_ran_on_the_device(output)
+    assert "The plan as it ran" in output
+
+
+def test_a_standalone_cluster_whose_executors_get_the_wheel_in_an_archive(shell):
+    shell(f"""python3 -m venv gpu-env
+              gpu-env/bin/pip install -q '{wheels()}'/spark_gpu-*.whl
+              tar -czf gpu-env.tar.gz -C gpu-env .""")
+    with (shell.folder / "conf/standalone.conf").open("a") as conf:
+        conf.write(small_defaults({"spark.gpu.fallback": "fail"}))
+    port = free_port()
+    daemon = (
+        "SPARK_MASTER_OPTS=-Dspark.master.rest.enabled=false spark-class org.apache.spark.deploy"
     )
-    assert f"sum: {sum(range(1, 10_000_000, 2))}" in job
-    assert "GpuHashAggregate" in job
+    local, url = "--host 127.0.0.1 --webui-port 0", f"spark://127.0.0.1:{port}"
+    worker = f"{daemon}.worker.Worker {local} --cores 2 --memory 1g --work-dir work {url}"
+    with (
+        shell.serving(f"{daemon}.master.Master {local} --port {port}", "master", ready="ALIVE"),
+        shell.serving(worker, "worker", ready="Successfully registered"),
+    ):
+        output = shell(f"""spark-submit --master {url} --properties-file conf/standalone.conf \
+            --jars "$(spark-gpu jar)" --archives gpu-env.tar.gz#gpu-env \
+            --conf spark.gpu.python=gpu-env/bin/python examples/job.py""")
+    assert_ran_on_the_device(output)
+    [executor] = shell.folder.glob("work/app-*/0")
+    assert (executor / "gpu-env/bin/python").exists()
+    assert "spark-gpu runs on" in (executor / "stderr").read_text()
+
+
+def test_spark_submit_after_installing_from_a_git_url(shell):
+    shell(f"pip uninstall -qy spark-gpu; pip install -q 'git+{CHECKOUT.as_uri()}'")
+    assert_ran_on_the_device(shell(f"spark-submit {FLAGS} examples/job.py"))

@@ -1,0 +1,99 @@
+"""Judges the operators of a logged plan by their text, as near as that allows to the plugin."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import spark_gpu.codegen.support  # noqa: F401 (it fills the registries)
+from spark_gpu.codegen.aggregate_functions import aggregate
+from spark_gpu.codegen.fold import folded
+from spark_gpu.codegen.generate import generator
+from spark_gpu.codegen.row import expression
+from spark_gpu.codegen.window_functions import window_function
+from spark_gpu.qualify.functions import calls, spelling, spellings
+
+# Spark's names for what the converters of the bridge take.
+_CONVERTED = {
+    *("BroadcastExchange", "Coalesce", "Exchange", "Range", "Union"),
+    *("Expand", "Filter", "Generate", "Project", "Window", "WindowGroupLimit"),
+    *("HashAggregate", "ObjectHashAggregate", "SortAggregate"),
+    *("GlobalLimit", "LocalLimit", "Sort", "TakeOrderedAndProject"),
+    *("BroadcastHashJoin", "ShuffledHashJoin", "SortMergeJoin"),
+    *("BroadcastNestedLoopJoin", "CartesianProduct"),
+}
+_NO_WORK = re.compile(
+    r"AdaptiveSparkPlan|AQEShuffleRead|\w+QueryStage|Reused\w+|Subquery\w*|WholeStageCodegen.*"
+    r"|InputAdapter|ColumnarToRow|RowToColumnar|Collect(Limit|Tail)|CommandResult|Execute .*"
+    r"|LocalTableScan|Scan OneRowRelation|OneRowRelation"
+)
+_KNOWN_REASONS = {
+    "WriteFiles": "Spark writes the files",
+    "InMemoryTableScan": "Spark reads cached tables",
+    "Scan In-memory": "Spark reads cached tables",
+    "Scan ExistingRDD": "Spark computes RDDs",
+}
+_AGGREGATE_DETAILS = re.compile(
+    r"^Keys.*?: (.*)\nFunctions.*?: (.*)\nAggregate Attributes.*\nResults.*?: (.*)", re.MULTILINE
+)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    operator: str
+    reason: str | None
+    """Why it would stay on Spark, if it would."""
+
+
+class Judge:
+    def __init__(self, description: str) -> None:
+        """Only the plan's long description shows what an aggregate computes from its results."""
+        self._results = {
+            f"{keys}, functions={functions})": results
+            for keys, functions, results in _AGGREGATE_DETAILS.findall(description)
+        }
+
+    def verdict(self, node: Mapping[str, Any]) -> Verdict | None:
+        """None for a node that only hands rows on."""
+        name = node["nodeName"].strip()
+        if _NO_WORK.fullmatch(name):
+            return None
+        operator = re.split(r"[ (]", name)[0]
+        for start, reason in _KNOWN_REASONS.items():
+            if name.startswith(start):
+                return Verdict(operator, reason)
+        if operator.startswith("Gpu"):
+            return Verdict(operator, None)
+        if operator == "Scan":
+            return Verdict(operator, _against_scan(name, node.get("metadata", {})))
+        if operator not in _CONVERTED:
+            return Verdict(operator, "the operator is not supported")
+        text = node["simpleString"].removeprefix("!").removeprefix(operator)
+        text += self._results.get(text.partition("=")[2], "")
+        known = _supported(in_window=operator == "Window")
+        unknown = next((call for call in calls(text) if spelling(call) not in known), None)
+        return Verdict(operator, unknown and f"{unknown.lower()} is not supported")
+
+
+def _against_scan(name: str, details: Mapping[str, str]) -> str | None:
+    if "Format" not in details:
+        source = re.match(r"Scan ?([\w.]*)", name)
+        return f"the source {source and source[1]} is not supported"
+    if re.match(r"\w*(Delta|Tahoe)", details.get("Location", "")):
+        return "the file format Delta is not supported"
+    if details["Format"] != "Parquet":
+        return f"the file format {details['Format']} is not supported"
+    if kind := re.search(
+        r"[:<,](variant|time|string collate)\b(?!:)", details.get("ReadSchema", "")
+    ):
+        return f"the type {kind[1]} is not supported"
+    return None
+
+
+@cache
+def _supported(in_window: bool) -> set[str]:
+    others = [window_function] if in_window else [aggregate, folded, generator]
+    return spellings(name for registry in [expression, *others] for name in registry.declarations)

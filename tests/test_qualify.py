@@ -1,0 +1,112 @@
+"""Small logs. integration/doors/test_qualify.py reads Spark's own, with every codec."""
+
+import gzip
+import json
+
+import pytest
+
+from spark_gpu.cli.main import main
+from spark_gpu.qualify.functions import calls
+
+
+def node(name, text, metrics, *children, **metadata):
+    metrics = [{"name": name, "accumulatorId": id} for id, name in metrics.items()]
+    fields = {"simpleString": f"{name} {text}", "metrics": metrics, "metadata": metadata}
+    return {"nodeName": name, "children": children} | fields
+
+
+def task(stage, seconds, *metrics):
+    info = {"Task Info": {"Accumulables": [{"ID": id} for id in metrics]}}
+    time = {"Task Metrics": {"Executor Run Time": 1000 * seconds}}
+    return {"Event": "SparkListenerTaskEnd", "Stage ID": stage} | info | time
+
+
+SCAN = node("Scan parquet ", "[a#1]", {1: "rows"}, Format="Parquet")
+SHUFFLE = node(
+    "Exchange", "hashpartitioning(a#1, 9)", {2: "shuffle bytes written", 3: "read"}, SCAN
+)
+PLAN = node("Project", "[UDF(a#1) AS b#2]", {}, node("Sort", "[a#1 ASC]", {4: "time"}, SHUFFLE))
+EVENTS = [
+    {"Event": "SparkListenerLogStart", "Spark Version": "4.1.4"},
+    {"Event": "SparkListenerApplicationStart", "App Name": "café"},
+    {"Event": "a.SparkListenerSQLExecutionStart", "executionId": 0, "sparkPlanInfo": PLAN},
+    *(task(0, 20, 1, 2), task(0, 40, 1, 2), task(1, 30, 3, 4), task(2, 10, 99)),
+    {"Event": "SparkListenerApplicationEnd"},
+]
+LINES = [json.dumps(event).encode() + b"\n" for event in EVENTS]
+LOG = b"".join(LINES)
+SHARE = "Between 60% and 90% of the task time"
+
+
+@pytest.fixture
+def qualify(tmp_path, capsys):
+    def run(files, path=""):
+        for name, data in files.items():
+            (tmp_path / name).write_bytes(data)
+        status = main(["qualify", str(tmp_path / path)])
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "data",
+    [LOG, gzip.compress(LOG), b"\xef\xbb\xbf" + LOG.replace(b"\n", b"\r\n\r\n"), LOG.strip()],
+    ids=["plain", "gzip", "edited on Windows", "no last newline"],
+)
+def test_shares(qualify, data):
+    status, report = qualify({"log": data}, "log")
+    assert (status, report.splitlines()[0]) == (0, "Application 'café', Spark 4.1.4")
+    assert SHARE in report
+    assert "30.0 s   30%  Project: udf is not supported" in report
+    assert "10.0 s   10%  are not SQL" in report
+
+
+def test_a_rolled_log_is_read_in_order_and_a_gap_is_named(qualify, tmp_path):
+    parts = [b"\n"] * 4 + LINES
+    report = qualify({f"events_{n}_app": part for n, part in enumerate(parts, 1)})[1]
+    assert SHARE in report
+    assert "Warning" not in report
+    assert "give the whole folder" in qualify({}, "events_12_app")[1]
+    (tmp_path / "events_3_app").unlink()
+    assert "Warning: The rolled log lacks its file events_3_*" in qualify({})[1]
+
+
+@pytest.mark.parametrize(
+    ("data", "status", "message"),
+    [
+        (b"", 1, "is empty"),
+        (b"PAR1\xff\x00", 1, "is not a Spark event log: line 1"),
+        (b'{"a": 1}\n', 1, "is not a Spark event log: line 1"),
+        (LOG[:20], 1, "is cut short before its first event"),
+        (LOG[:-9], 0, "is cut short, after 7 events"),
+        (b"".join(LINES[:-1]), 0, "is cut short, or the application is still running"),
+        (LOG.replace(b'"App Name":', b""), 1, "is damaged: line 2"),
+        (LOG.replace(b"Stage ID", b"Stage"), 1, "SparkListenerTaskEnd is not as Spark writes it"),
+        (b"LZ4Block" + b"\x20\1\0\0\0\x09" + bytes(7) + b"\xff", 1, "compression is damaged"),
+    ],
+    ids=range(9),
+)
+def test_bad_input(qualify, data, status, message):
+    actual, output = qualify({"log": data}, "log")
+    assert message in output
+    assert actual == status
+
+
+def test_a_path_that_is_no_log(qualify):
+    assert "No such file" in qualify({}, "absent")[1]
+    assert "Give one application's log, such as" in qualify({"app-1": LOG})[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("[f(g(a#1), 2) AS f(g(a), 2)#2]", ["g", "f"]),
+        ("[partial_sum(a#1), h(sum(b#2)#3L)]", ["sum", "h"]),
+        ("[cast(a#1 as decimal(9,2)), x(y), CASE WHEN f(a) THEN 1 END#4]", ["cast"]),
+        ("[rand(7) AS rand()#1]", ["rand"]),
+        ("[staticinvoke(class a.b.Codec$, StringType, encode, a#1, true)]", ["Codec.encode"]),
+    ],
+)
+def test_calls_are_told_from_names_and_literals(text, names):
+    assert list(calls(text)) == names
