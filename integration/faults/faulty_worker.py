@@ -31,6 +31,8 @@ def obey(point, device=None):
     match orders.take(point):
         case "kill":
             os.kill(os.getpid(), signal.SIGKILL)
+        case "kill the executor":
+            os.kill(os.getppid(), signal.SIGKILL)
         case "crash":
             HostDevice.load(device, WILD_WRITE).launch("write", 1, None)
         case "lose the context":
@@ -46,6 +48,7 @@ def obey(point, device=None):
             raise DeviceError("the GPU has fallen off the bus")
         case "talk nonsense":
             return "{}"
+    return None
 
 
 class StandInModule(Module):
@@ -74,7 +77,7 @@ def open_gpu(name, cache):
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     kind = os.environ.get(f"STAND_IN_GPU_{visible}", "cuda")
     device = SimtDevice(32, cache) if kind == "simt32" else StandInGpu(cache)
-    device.description = f"GPU {visible}"
+    orders.publish(f"gpu-{os.getpid()}", str(visible))
     return device
 
 

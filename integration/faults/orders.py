@@ -34,13 +34,11 @@ class Orders:
             self.publish(f"{point}.{turn}", action if turn == after else "")
 
     def take(self, point):
-        for name in sorted(
-            name for name in os.listdir(self.folder) if name.startswith(f"{point}.")
-        ):  # noqa: PTH208
+        for order in sorted(self.folder.glob(f"{point}.*")):
             with suppress(FileNotFoundError):
-                action = (self.folder / name).read_text()
-                if not name.endswith(".always"):
-                    (self.folder / name).unlink()
+                action = order.read_text()
+                if order.suffix != ".always":
+                    order.unlink()
                 if action:
                     with (self.folder / "obeyed").open("a") as journal:
                         print(os.getpid(), file=journal)

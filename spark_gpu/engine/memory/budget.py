@@ -91,5 +91,5 @@ class Budget:
 
     @property
     def _is_idle(self) -> bool:
-        """Tasks that all stand still may be waiting for the next, at a barrier or a cached block."""
+        """Tasks that all stand still may wait for the next, at a barrier or a cached block."""
         return monotonic() - self.last_activity > _IDLE_SECONDS

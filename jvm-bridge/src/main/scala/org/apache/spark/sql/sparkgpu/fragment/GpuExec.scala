@@ -13,7 +13,9 @@ import org.json4s.JValue
 /** A plan node whose work the device does. Its children may give rows, columns or blocks. */
 trait GpuPlan extends SparkPlan {
   override lazy val metrics: Map[String, SQLMetric] =
-    ownMetrics ++ workMetrics + ("numOutputRows" -> SQLMetrics.createMetric(sparkContext, "number of output rows"))
+    ownMetrics ++ workMetrics + ("numOutputRows" -> SQLMetrics.createMetric(
+      sparkContext,
+      "number of output rows"))
 
   /** Metrics beside the row count. The worker adds to an operator's metrics by name. */
   protected def ownMetrics: Map[String, SQLMetric] = Map.empty

@@ -21,7 +21,8 @@ object Fallback extends Logging {
   private val NewerPlumbing = Set("EmptyRelationExec", "OneRowRelationExec")
 
   def reason(node: SparkPlan): Option[String] =
-    if (isSparkOperator(node) || node.getClass == classOf[WriteFilesExec]) node.getTagValue(Reason) else None
+    if (isSparkOperator(node) || node.getClass == classOf[WriteFilesExec]) node.getTagValue(Reason)
+    else None
 
   def mark(node: SparkPlan, reason: String): SparkPlan = {
     node.setTagValue(Reason, reason)

@@ -13,7 +13,7 @@ final case class Outline(title: String, lines: Seq[Outline.Line]) {
 
   def json: String = {
     implicit val formats: Formats = DefaultFormats
-    Serialization.write(Map("title" -> title, "lines" -> lines.map(_.fields)))
+    Serialization.write(Map[String, AnyRef]("title" -> title, "lines" -> lines.map(_.fields)))
   }
 }
 

@@ -32,6 +32,9 @@ private[runtime] final class Worker(
 
   def hasGpu: Boolean = synchronized(launched.details.get("is_gpu").asBoolean)
 
+  /** The bytes in use and their peaks, as JSON, for tests and benchmarks. */
+  def usage: String = withChannel(_.call("usage")).toString
+
   def borrowFor(task: TaskContext): Channel = {
     val channel = borrow()
     borrowers(channel) = task

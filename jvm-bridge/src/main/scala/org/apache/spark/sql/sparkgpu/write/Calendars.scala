@@ -1,6 +1,12 @@
 package org.apache.spark.sql.sparkgpu.write
 
-import org.apache.spark.sql.catalyst.expressions.{Attribute, CaseWhen, Expression, LessThan, Literal}
+import org.apache.spark.sql.catalyst.expressions.{
+  Attribute,
+  CaseWhen,
+  Expression,
+  LessThan,
+  Literal
+}
 import org.apache.spark.sql.catalyst.util.RebaseDateTime
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.types.{DataType, DateType, StringType, TimestampType}

@@ -24,7 +24,8 @@ private[write] object WriteSupport {
   def reasonAgainst(write: WriteFilesExec): Option[String] =
     if (write.fileFormat.getClass != classOf[ParquetFileFormat]) {
       Some(s"writing ${write.fileFormat} is not supported")
-    } else if (!write.child.isInstanceOf[GpuExec] && !GpuShuffleExchangeExec.isReadBy(write.child)) {
+    } else if (!write.child.isInstanceOf[GpuExec] && !GpuShuffleExchangeExec.isReadBy(
+        write.child)) {
       Some("its rows come from Spark")
     } else layout(write).orElse(settings(write)).orElse(columns(write))
 
@@ -41,7 +42,11 @@ private[write] object WriteSupport {
 
   private def settings(write: WriteFilesExec): Option[String] = {
     val hadoop = write.session.sessionState.newHadoopConfWithOptions(write.options)
-    val ofLibrary = hadoop.getPropsWithPrefix("parquet.").keySet.asScala.toSeq
+    val ofLibrary = hadoop
+      .getPropsWithPrefix("parquet.")
+      .keySet
+      .asScala
+      .toSeq
       .filterNot(key => Honoured(key) || ForReaders.exists(key.startsWith))
     val ofSpark = write.options.keys.filter(_.toLowerCase(Locale.ROOT).startsWith("spark.sql."))
     val codec = Try(new ParquetOptions(write.options, write.conf).compressionCodecClassName)
@@ -53,7 +58,8 @@ private[write] object WriteSupport {
   }
 
   private def columns(write: WriteFilesExec): Option[String] = {
-    val data = write.child.output.filterNot(c => write.partitionColumns.exists(_.exprId == c.exprId))
+    val data =
+      write.child.output.filterNot(c => write.partitionColumns.exists(_.exprId == c.exprId))
     val (conf, schema) = (write.conf, DataTypeUtils.fromAttributes(data))
     val types = data.map(_.dataType)
     val isInt96 = Calendars.writesInt96(conf)
