@@ -28,6 +28,15 @@ def test_too_large_an_operator_stays_on_spark(spark, same_as_spark, reason):
     assert reason in refused.error.message
 
 
+@pytest.mark.parametrize(
+    "version, warns", [("3.5.10", 0), ("4.3.9", 0), ("4.10.0", 1), ("5.0.0", 1)]
+)
+def test_a_newer_spark_gets_a_warning(spark, version, warns):
+    assert (
+        spark._jvm.org.apache.spark.sql.sparkgpu.SparkRelease.warning(version).isDefined() == warns
+    )
+
+
 def test_the_deepest_expression_that_is_allowed_runs(same_as_spark):
     same_as_spark(nested(MAX_DEPTH - 1), error=False)
 

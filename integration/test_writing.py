@@ -99,7 +99,8 @@ def read_by_duckdb(folder):
     [("INT96", "c_timestamp_ntz", "snappy"), ("TIMESTAMP_MICROS", "nothing", "zstd")],
 )
 def test_every_type_reads_back_equal(spark, source, write_both, timestamps, left_out, codec):
-    frame = source.drop(left_out).selectExpr("*", "1 AS `never null`", "INTERVAL 1 DAY * id AS d")
+    more = "1 AS `never null`", "INTERVAL 1 DAY * id AS d", "IF(id = 9, double('nan'), id) AS odd"
+    frame = source.drop(left_out).selectExpr("*", *more)
     options = {"compression": codec, "parquet.block.size": "9000"}
     theirs, ours = write_both(
         lambda path: frame.select("*").write.options(**options).parquet(path),
@@ -107,10 +108,9 @@ def test_every_type_reads_back_equal(spark, source, write_both, timestamps, left
     )
     assert all(pq.read_metadata(file).num_row_groups > 1 for file in ours.glob("*.parquet"))
     assert not first_difference(read_by_duckdb(theirs), read_by_duckdb(ours))
-    # Only NaN passes the second, and statistics must not hide it.
-    for condition in "true", "c_double > double('inf')":
-        expected, actual = (read_by_spark(spark, each, condition) for each in (theirs, ours))
-        assert not first_difference(expected, actual)
+    assert not first_difference(read_by_spark(spark, theirs), read_by_spark(spark, ours))
+    # Only NaN passes, and statistics must not hide it.
+    assert [row.id for row in read_by_spark(spark, ours, "odd > 1e9")] == [9]
 
 
 def test_partitions_and_a_limit_on_records(spark, source, write_both):
@@ -178,8 +178,7 @@ def test_a_table_with_a_static_partition_counts_its_rows(spark, tmp_path):
             insert = spark.sql("INSERT INTO t PARTITION (p = 7) SELECT id FROM to_write")
         plan = insert._jdf.queryExecution().executedPlan().commandPhysicalPlan()
         assert "GpuWriteFiles" in plan.treeString()
-        command = insert._jdf.queryExecution().analyzed()
-        assert command.metrics().apply("numOutputRows").value() == 300
+        assert plan.metrics().apply("numOutputRows").value() == 300
         assert spark.sql("SHOW PARTITIONS t").collect() == [("p=7",)]
     finally:
         spark.sql("DROP TABLE t")

@@ -54,13 +54,15 @@ def orders(order_book):
 @pytest.fixture(scope="session")
 def faulty_spark(log_file, order_book, tmp_path_factory):
     """`with faulty_spark(conf) as spark` runs faulty_worker.py as the worker."""
+    # A JVM keeps the local directory of its first session.
+    local = tmp_path_factory.mktemp("local")
 
     @contextmanager
     def start(conf=None):
         own = {
             "spark.gpu.python": order_book.interpreter(),
             "spark.gpu.device": "cuda",
-            "spark.local.dir": str(tmp_path_factory.mktemp("local")),
+            "spark.local.dir": str(local),
             "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         }
         with new_builder(own | (conf or {})).getOrCreate() as session:

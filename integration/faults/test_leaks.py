@@ -50,9 +50,9 @@ def device_bytes(spark):
 def holdings(spark):
     """Segments and spill files have no names, but each is mapped or open."""
     jvm = psutil.Process(jvm_pid(spark._jvm))
+    usage = worker_usage(spark)
     [worker] = map(psutil.Process, workers_of(jvm.pid))
     places = "/dev/shm", spark.conf.get("spark.local.dir")
-    usage = worker_usage(spark)
     return {
         "descriptors": worker.num_fds(),
         "threads": worker.num_threads(),

@@ -177,7 +177,8 @@ def test_batches_cross_on_disk_when_shared_memory_is_full(spark, orders):
 
 
 def test_no_room_anywhere_is_one_clear_error_and_then_forgotten(spark):
-    query = "select max(reflect('java.lang.Long', 'toHexString', id)) from range(0, 140000, 1, 1)"
+    query = """select max(text) from (
+        select reflect('java.lang.Long', 'toHexString', id) text from range(0, 140000, 1, 1))"""
     same_as_spark(spark, query, ALLOW, on_device=["GpuRange"], error=False)
     worker = fresh_worker(spark)
     limits = worker.rlimit(psutil.RLIMIT_FSIZE)

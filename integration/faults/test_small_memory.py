@@ -13,13 +13,11 @@ MIB = 1 << 20
 SECRET = "a word that no file may show"
 WIDE_ROWS = "select id, id % 2 kind, sha2(string(id), 512) text from range(0, 500000, 1, 1)"
 SPILLING = {
-    "GpuSort": f"select * from ({WIDE_ROWS} sort by text) where hash(text) % 9999 = 0",
+    "GpuSort": f"select * from ({WIDE_ROWS} order by text limit 499999) where hash(text) % 9999 = 0",
     "GpuHashAggregate": f"select count(distinct text) from ({WIDE_ROWS})",
     "GpuJoin": f"""select /*+ merge(a) */ count(*), max(b.text)
         from ({WIDE_ROWS}) a join ({WIDE_ROWS}) b using (text)""",
 }
-# The filter above the sort must not go below it.
-PUSH_DOWN = "org.apache.spark.sql.catalyst.optimizer.PushDownPredicates"
 
 
 def spilled_bytes(outcome, name):
@@ -39,12 +37,11 @@ def test_operators_spill_and_the_worker_keeps_its_limits(faulty_spark):
         "spark.gpu.memory.limit": "16m",
         "spark.gpu.memory.hostLimit": "512m",
         "spark.sql.adaptive.enabled": "false",
-        "spark.sql.optimizer.excludedRules": PUSH_DOWN,
     }
     with faulty_spark(conf) as spark:
         for name, query in SPILLING.items():
             outcome = same_as_spark(spark, query, on_device=[name], error=False)
-            assert spilled_bytes(outcome, name)
+            assert spilled_bytes(outcome, name), outcome.plan
         tpch_data.register(spark, "0.01")
         same_as_spark(spark, tpch_data.query(3), ordered=True, error=False)
 

@@ -1,4 +1,4 @@
-"""One session with the connectors for S3, Delta Lake and Iceberg, which `make test-sources` gets."""
+"""One session with the connectors for S3, Delta Lake and Iceberg: `make test-sources`."""
 
 import os
 from pathlib import Path

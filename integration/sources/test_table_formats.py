@@ -1,4 +1,4 @@
-"""Delta Lake and Iceberg. Their own queries, such as those that replay a log, use the plugin too."""
+"""Delta Lake and Iceberg. Their own queries, such as replaying a log, use the plugin too."""
 
 from pathlib import Path
 

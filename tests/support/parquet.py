@@ -126,7 +126,7 @@ def random_column(random, type, rows, nulls):
 
 
 def mutated(random, data, start, end):
-    """Never equal to `data`. Changes favour the start of the range, where headers and levels lie."""
+    """Never equal to `data`. Changes favour the start, where headers and levels lie."""
     changed = bytearray(data)
     while changed == data:
         for _ in range(random.choice([1, 1, 2, 4])):

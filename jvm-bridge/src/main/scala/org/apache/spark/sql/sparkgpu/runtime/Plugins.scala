@@ -9,7 +9,7 @@ import org.apache.spark.api.plugin.{DriverPlugin, ExecutorPlugin, PluginContext}
 import org.apache.spark.internal.Logging
 import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.sql.internal.StaticSQLConf.SPARK_SESSION_EXTENSIONS
-import org.apache.spark.sql.sparkgpu.GpuSettings
+import org.apache.spark.sql.sparkgpu.{GpuSettings, SparkRelease}
 import org.apache.spark.util.{ThreadUtils, Utils}
 
 /** Installs the planner's rules, and starts the worker that they ask. */
@@ -18,7 +18,7 @@ final class GpuDriverPlugin extends DriverPlugin with Logging {
 
   override def init(spark: SparkContext, context: PluginContext): JavaMap[String, String] = {
     val settings = GpuSettings(spark.conf)
-    settings.warnings.foreach(logWarning(_))
+    (settings.warnings ++ SparkRelease.warning(spark.version)).foreach(logWarning(_))
     settings.validate()
 
     val extensions = spark.conf.get(SPARK_SESSION_EXTENSIONS).getOrElse(Nil)
