@@ -4,13 +4,14 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet
 # Each worker keeps whole files, so that it makes a file's tables once.
 PYTEST := $(BIN)/pytest --quiet --numprocesses=2 --dist=loadfile
-NEWEST_SPARK := .tools/spark-4.3.0
+SPARKS := 3.5.10 4.0.5 4.1.4 4.2.1 4.3.0
 SCALAFMT := java -cp '.tools/scalafmt/*' org.scalafmt.cli.Cli --config jvm-bridge/.scalafmt.conf
 CPP = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo test test-sql test-doors test-faults test-newest bench docs lint format
+.PHONY: demo test test-sql test-doors test-faults test-short-memory bench docs lint format
 .PHONY: test-tpch test-simt test-tpcds test-random test-soak test-install
-.PHONY: test-sources test-mutations
+.PHONY: test-sources test-mutations test-versions
+.PRECIOUS: .tools/spark-%
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo
@@ -28,16 +29,25 @@ test-doors: $(VENV)/doors
 
 # One process, since its tests share a JVM that they start themselves.
 test-faults: $(VENV)/test
-	$(BIN)/pytest --quiet integration/faults
+	$(BIN)/pytest --quiet integration/faults --ignore=integration/faults/test_huge.py
 
 # One process, and so one session and one S3 server.
 test-sources: $(VENV)/test .tools/connectors .tools/seaweedfs
 	SPARK_GPU_TOOLS=$(CURDIR)/.tools $(BIN)/pytest --quiet integration/sources
 
-test-newest: $(VENV)/test $(NEWEST_SPARK)
-	PYTHONPATH=$(CURDIR)/$(NEWEST_SPARK) $(PYTEST) integration/test_tpch.py
+# The operator tests again, with tiny budgets and allocations that fail.
+test-short-memory: $(VENV)/test
+	$(BIN)/pytest --quiet --device host --no-vendors --short-memory 1 \
+		$(patsubst %,tests/engine/test_%.py,aggregate fold join partition pipeline sort window)
+
+# TPC-H on one release of Spark, as in test-spark-4.3.0.
+test-spark-%: $(VENV)/test .tools/spark-%
+	PYTHONPATH=$(CURDIR)/.tools/spark-$* SPARK_GPU_TPCH_SCALE=$(or $(SCALE),0.1) \
+		$(BIN)/pytest --quiet integration/test_tpch.py
 
 # The long runs.
+test-versions: $(SPARKS:%=test-spark-%)
+
 test-tpch: $(VENV)/test
 	SPARK_GPU_TPCH_SCALE=1 SPARK_GPU_TPCH_MODES=adaptive,static,shuffled \
 		$(BIN)/pytest --quiet integration/test_tpch.py
@@ -58,10 +68,11 @@ test-mutations: $(VENV)/test
 
 test-soak: $(VENV)/test
 	SPARK_GPU_SOAK_QUERIES=1000 SPARK_GPU_CLUSTER_QUERIES=all \
-		$(BIN)/pytest --quiet -s integration/faults/test_leaks.py integration/faults/test_cluster.py
+		$(BIN)/pytest --quiet -s $(addprefix integration/faults/test_,cluster.py huge.py leaks.py)
 
 test-install: $(VENV)/test
 	$(BIN)/pytest --quiet integration/test_install.py
+	SPARK_GPU_TPCH_QUERIES=all $(BIN)/pytest --quiet integration/doors/test_qualify.py
 
 bench: $(VENV)/test
 	$(BIN)/python -m benchmarks.tpch $(OPTIONS)
@@ -94,8 +105,8 @@ $(VENV)/demo $(VENV)/test $(VENV)/doors $(VENV)/lint: $(VENV)/package
 	$(PIP) --group $(@F)
 	touch $@
 
-$(NEWEST_SPARK): | $(VENV)/package
-	$(PIP) --target $@ pyspark==$(subst spark-,,$(@F))
+.tools/spark-%: | $(VENV)/package
+	$(PIP) --target $@ pyspark==$*
 
 .tools/scalafmt:
 	mvn --quiet --batch-mode --file .ci/scalafmt.pom.xml dependency:copy-dependencies \

@@ -7,7 +7,6 @@ import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from random import Random
 
 import psutil
@@ -47,6 +46,10 @@ def device_bytes(spark):
     return worker_usage(spark)["device"]["used"]
 
 
+def shared_segments(process):
+    return sum(each.path.startswith("/dev/shm") for each in process.memory_maps())
+
+
 def holdings(spark):
     """Segments and spill files have no names, but each is mapped or open."""
     jvm = psutil.Process(jvm_pid(spark._jvm))
@@ -57,7 +60,7 @@ def holdings(spark):
         "descriptors": worker.num_fds(),
         "threads": worker.num_threads(),
         "segments": sum(each.path.startswith(places) for each in worker.memory_maps()),
-        "segments in the JVM": sum(each.path.startswith("/dev/shm") for each in jvm.memory_maps()),
+        "segments in the JVM": shared_segments(jvm),
         "host bytes": usage["host"]["used"],
         "borrowed bytes": usage["borrowed"]["used"],
     }
@@ -127,23 +130,19 @@ def test_mixed_queries_from_eight_threads_leave_nothing_behind(spark):
     assert len(kinds) == len(FINISHING) + 2
     assert holdings(spark) != before, "the measures must see the channels, until those expire"
 
-    def leaks():
-        now = holdings(spark) | {"device bytes": device_bytes(spark)}
-        return {name: count for name, count in now.items() if count > allowed[name]}
-
+    # Asking the worker would keep a channel from expiring.
+    wait_until(lambda: not shared_segments(psutil.Process(jvm_pid(spark._jvm))), seconds=90)
+    wait_until(lambda: holdings(spark) == before)
     # The fragments that are remembered keep their constants on the device.
-    allowed = before | {"device bytes": 1 << 16}
-    with suppress(AssertionError):
-        wait_until(lambda: not leaks())
-    assert not leaks(), before
-    print(f"\n{dict(kinds)}\nbefore: {before}\nafter: {holdings(spark)}, {device_bytes(spark)}")
+    assert device_bytes(spark) < 1 << 16
+    print(f"\n{dict(kinds)}\nBefore and after: {before}. On the device: {device_bytes(spark)}")
 
 
 def test_stopping_spark_leaves_no_process_or_segment(spark):
     same_as_spark(spark, FINISHING["groups"], error=False)
     jvm = psutil.Process(jvm_pid(spark._jvm))
     [worker] = workers_of(jvm.pid)
-    assert holdings(spark)["segments in the JVM"]
+    assert shared_segments(jvm)
     spark.stop()
     assert not is_running(worker)
-    assert not [each for each in jvm.memory_maps() if each.path.startswith("/dev/shm")]
+    assert not shared_segments(jvm)

@@ -45,7 +45,7 @@ def check(spark, shape):
 
 def worker_of(spark):
     """One that runs a query, which the worker of an earlier test may not."""
-    run_query(spark, "select id + 1 from range(1)")
+    run_query(spark, "select id + 1 from range(0, 1, 1, 1)")
     [pid] = workers_of(jvm_pid(spark._jvm))
     return pid
 
@@ -183,8 +183,9 @@ def test_no_room_anywhere_is_one_clear_error_and_then_forgotten(spark):
     worker = fresh_worker(spark)
     limits = worker.rlimit(psutil.RLIMIT_FSIZE)
     worker.rlimit(psutil.RLIMIT_FSIZE, (1 << 16, limits[1]))
-    assert "no room for a batch" in run_query(spark, query).error.message
+    outcome = run_query(spark, query)
     worker.rlimit(psutil.RLIMIT_FSIZE, limits)
+    assert "no room for a batch" in outcome.error.message
     same_as_spark(spark, query, ALLOW, on_device=["GpuRange"], error=False)
     assert worker_of(spark) == worker.pid
 

@@ -37,7 +37,7 @@ def large_file(spark, tmp_path_factory):
     path = tmp_path_factory.mktemp("large") / "file"
     days = [at % 9 if at != ROWS - 50_000 else -200_000 for at in range(ROWS)]
     table = pa.table({"id": range(ROWS), "day": pa.array(days, pa.date32())})
-    options = {"compression": "none", "write_page_index": True, "use_dictionary": ["day"]}
+    options = {"compression": "none", "write_page_index": True, "use_dictionary": False}
     pq.write_table(table, path, row_group_size=ROWS, **options)
     return f"parquet.`{upload(spark, path, 's3a://data/large')}`"
 

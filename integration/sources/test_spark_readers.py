@@ -27,14 +27,15 @@ def test_other_file_formats(spark, sales, summarised, tmp_path, format):
 
 def test_jdbc(spark, sales, summarised):
     url = "jdbc:derby:memory:shop;create=true"
-    sales.write.option("createTableColumnTypes", "item VARCHAR(9)").jdbc(url, "sales")
+    sales.write.jdbc(url, "sales")
     reader = spark.read.option("pushDownPredicate", "false")
     reader.jdbc(url, "sales").createOrReplaceTempView("derby")
     summarised("derby", reader="Scan")
 
 
 def test_a_cached_table(spark, sales, summarised, same_as_spark):
-    run_query(spark, "CACHE TABLE kept AS SELECT * FROM sales WHERE id > 2")
-    summarised("kept", reader="InMemoryTableScan")
+    filling = "CACHE TABLE kept AS SELECT * FROM sales WHERE id > 2"
+    run_query(spark, filling, {"spark.gpu.enabled": "false"})
+    summarised("kept", reader="Scan")
     same_as_spark("SELECT sum(price) FROM kept", STRICT, error=False)
     spark.sql("UNCACHE TABLE kept")

@@ -69,7 +69,11 @@ def named_by_target(json: Mapping[str, Any]) -> Mapping[str, Any]:
         for name, value in json["fields"].items()
         if name not in _IMPLIED and (name, value) not in _USUAL.items()
     }
-    return {**json, "class": target, "sql": _SQL_NAMES.get(target, target), "fields": fields}
+    return {**json, "class": target, "sql": sql_name(target), "fields": fields}
+
+
+def sql_name(target: str) -> str:
+    return _SQL_NAMES.get(target, target)
 
 
 def _owner(json: Mapping[str, Any]) -> str:

@@ -14,6 +14,7 @@ from spark_gpu.codegen.fold import folded
 from spark_gpu.codegen.generate import generator
 from spark_gpu.codegen.row import expression
 from spark_gpu.codegen.window_functions import window_function
+from spark_gpu.plan.invocations import sql_name
 from spark_gpu.qualify.functions import calls, spelling, spellings
 
 # Spark's names for what the converters of the bridge take.
@@ -31,7 +32,6 @@ _NO_WORK = re.compile(
     r"|LocalTableScan|Scan OneRowRelation|OneRowRelation"
 )
 _KNOWN_REASONS = {
-    "WriteFiles": "Spark writes the files",
     "InMemoryTableScan": "Spark reads cached tables",
     "Scan In-memory": "Spark reads cached tables",
     "Scan ExistingRDD": "Spark computes RDDs",
@@ -39,6 +39,7 @@ _KNOWN_REASONS = {
 _AGGREGATE_DETAILS = re.compile(
     r"^Keys.*?: (.*)\nFunctions.*?: (.*)\nAggregate Attributes.*\nResults.*?: (.*)", re.MULTILINE
 )
+_PARQUET_WRITE = re.compile(r"^Arguments: .*, Parquet, ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Judge:
             f"{keys}, functions={functions})": results
             for keys, functions, results in _AGGREGATE_DETAILS.findall(description)
         }
+        self._writes_parquet = bool(_PARQUET_WRITE.search(description))
 
     def verdict(self, node: Mapping[str, Any]) -> Verdict | None:
         """None for a node that only hands rows on."""
@@ -69,21 +71,31 @@ class Judge:
             return Verdict(operator, None)
         if operator == "Scan":
             return Verdict(operator, _against_scan(name, node.get("metadata", {})))
+        if operator == "WriteFiles":
+            return Verdict(operator, None if self._writes_parquet else "Spark writes the files")
         if operator not in _CONVERTED:
             return Verdict(operator, "the operator is not supported")
         text = node["simpleString"].removeprefix("!").removeprefix(operator)
-        text += self._results.get(text.partition("=")[2], "")
-        known = _supported(in_window=operator == "Window")
-        unknown = next((call for call in calls(text) if spelling(call) not in known), None)
-        return Verdict(operator, unknown and f"{unknown.lower()} is not supported")
+        if reason := _against_calls(text, in_window=operator == "Window"):
+            return Verdict(operator, reason)
+        # The plugin gives an aggregate's results a node of their own.
+        results = self._results.get(text.partition("=")[2], "")
+        reason = _against_calls(results, in_window=False)
+        return Verdict("Project" if reason else operator, reason)
+
+
+def _against_calls(text: str, in_window: bool) -> str | None:
+    known = _supported(in_window)
+    unknown = next((call for call in calls(text) if spelling(call) not in known), None)
+    return unknown and f"{sql_name(unknown).lower()} is not supported"
 
 
 def _against_scan(name: str, details: Mapping[str, str]) -> str | None:
     if "Format" not in details:
         source = re.match(r"Scan ?([\w.]*)", name)
         return f"the source {source and source[1]} is not supported"
-    if re.match(r"\w*(Delta|Tahoe)", details.get("Location", "")):
-        return "the file format Delta is not supported"
+    if "__delta_internal_" in details.get("ReadSchema", ""):
+        return "the Delta table uses deletion vectors"
     if details["Format"] != "Parquet":
         return f"the file format {details['Format']} is not supported"
     if kind := re.search(

@@ -78,10 +78,7 @@ private[runtime] final class Channel(worker: WorkerProcess) {
       result
     } catch {
       case NonFatal(cause) =>
-        // A feed that has failed for good would only fail again.
-        throw callbackFailure.filterNot(_.isInstanceOf[Fault]).getOrElse {
-          new WorkerLost(worker.number, s"The spark-gpu worker ${worker.fate}", cause)
-        }
+        throw new WorkerLost(worker.number, s"The spark-gpu worker ${worker.fate}", cause)
     } finally
       if (!finished) {
         broken = true

@@ -51,8 +51,9 @@ private final class Recovery(spec: FragmentSpec, openFeeds: () => Seq[Feed])
     val mayLeaveGpu = worker.hasGpu && !forbidsFallback(task)
     if (mayLeaveGpu) worker.suspects.note(spec.key, fault)
     val isHopeless = fault.isInstanceOf[GpuFailed] && !mayLeaveGpu
-    // No longer a Fault, or each fragment above would make all these attempts again.
     if (isHopeless || attempts == MaxAttempts || !canReadAgain(task)) {
+      // Or each fragment above would make all these attempts again.
+      Option(reader.get).foreach(_.attempts = MaxAttempts)
       throw new SparkException(fault.getMessage, fault)
     }
     logWarning(s"A fragment runs again in task ${task.taskAttemptId()}. ${fault.getMessage}")
