@@ -154,6 +154,7 @@ def rows_read_by_spark(outcome):
 @pytest.mark.parametrize("legacy", ["false", "true"], ids=["standard", "legacy"])
 def test_files_that_spark_wrote(spark, same_as_spark, tmp_path, legacy):
     conf = {"spark.sql.parquet.writeLegacyFormat": legacy, "spark.gpu.enabled": "false"}
+    conf["spark.sql.parquet.outputTimestampType"] = "TIMESTAMP_MICROS"
     with settings(spark, conf):
         frame = spark.table("nest_a").selectExpr("*", "array(id, 1) AS ids")
         frame.coalesce(1).write.parquet(str(tmp_path / "table"))

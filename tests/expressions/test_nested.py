@@ -6,7 +6,6 @@ from random import Random
 import pyarrow as pa
 import pytest
 
-from spark_gpu.engine import collect
 from spark_gpu.engine.arrow_nested import nested_from_arrow
 from spark_gpu.engine.batch import Batch
 from spark_gpu.engine.task import RowError
@@ -149,7 +148,7 @@ def test_arrows_nested_arrays_are_laid_out_alike(device):
 
 
 def test_rows_that_make_long_arrays_come_a_few_at_a_time(device, monkeypatch):
-    monkeypatch.setattr(collect, "_MOST_ARENA_BYTES_PER_ROW", 1)
+    monkeypatch.setattr(device, "batch_bytes", device.batch_rows)
     table, longest = source([INTEGER]), device.batch_rows // 4
     lengths = [longest // 8] * 20 + [longest, 1]
     numbers = call("Sequence", INTEGERS, literal(INTEGER, 1), *table.output)
