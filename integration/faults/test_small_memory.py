@@ -13,7 +13,7 @@ MIB = 1 << 20
 SECRET = "a word that no file may show"
 WIDE_ROWS = "select id, id % 2 kind, sha2(string(id), 512) text from range(0, 250000, 1, 1)"
 SPILLING = {
-    "GpuSort": f"select * from ({WIDE_ROWS} order by text limit 249999) where hash(text) % 9999 = 0",
+    "GpuSort": f"select * from ({WIDE_ROWS} order by text limit 249999) where hash(text) % 999 = 0",
     "GpuHashAggregate": f"select count(distinct text) from ({WIDE_ROWS})",
     "GpuJoin": f"""select /*+ merge(a) */ count(*), max(b.text)
         from ({WIDE_ROWS}) a join ({WIDE_ROWS}) b using (text)""",

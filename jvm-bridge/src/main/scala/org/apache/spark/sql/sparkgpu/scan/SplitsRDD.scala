@@ -6,6 +6,8 @@ import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources._
 import org.apache.spark.sql.sparkgpu.fragment.{ExpressionWriter, Feeds}
 import org.apache.spark.sql.sparkgpu.runtime.Feed
+import org.apache.spark.sql.sparkgpu.shims.FileMetadata
+import org.apache.spark.sql.types.StructField
 import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.util.SerializableConfiguration
 import org.json4s.{JArray, JInt, JNull, JObject, JString, JValue}
@@ -21,7 +23,8 @@ private[scan] final class SplitsRDD(
   private val readsColumns = scan.supportsColumnar
   private val fileSchema = scan.requiredSchema
   private val partitionSchema = scan.relation.partitionSchema
-  private val metadata = scan.fileConstantMetadataColumns.map(a => (a.name, a.dataType)).toList
+  private val metadata =
+    scan.fileConstantMetadataColumns.map(a => StructField(a.name, a.dataType)).toList
   private val extractors = scan.relation.fileFormat.fileConstantMetadataExtractors
 
   // One partition of a local table may lie elsewhere. Local files are spared this broadcast.
@@ -66,9 +69,8 @@ private[scan] final class SplitsRDD(
       val value = if (row.isNullAt(ordinal)) null else row.get(ordinal, field.dataType)
       ExpressionWriter.literal(value, field.dataType)
     }
-    val aboutFile = metadata.map { case (name, dataType) =>
-      val literal = FileFormat.getFileConstantMetadataColumnValue(name, file, extractors)
-      ExpressionWriter.literal(literal.value, dataType)
+    val aboutFile = metadata.map { field =>
+      ExpressionWriter.literal(FileMetadata.value(field, file, extractors), field.dataType)
     }
     JObject(
       "path" -> (if (isLocal(file)) JString(file.toPath.toUri.getPath) else JNull),
