@@ -61,7 +61,7 @@ test-tpcds: $(VENV)/test
 		$(BIN)/pytest --quiet integration/sql/test_tpcds.py
 
 test-random: $(VENV)/test
-	SPARK_GPU_SEEDS=0:10000 $(BIN)/pytest --quiet integration/sql/test_random_queries.py
+	SPARK_GPU_SEEDS=$(or $(SEEDS),0:10000) $(BIN)/pytest --quiet integration/sql/test_random_queries.py
 
 test-mutations: $(VENV)/test
 	SPARK_GPU_MUTATIONS=100000 $(BIN)/pytest --quiet -s tests/parquet/test_mutated_pages.py
