@@ -43,7 +43,7 @@ test-short-memory: $(VENV)/test
 # TPC-H on one release of Spark, as in test-spark-4.3.0.
 test-spark-%: $(VENV)/test .tools/spark-%
 	PYTHONPATH=$(CURDIR)/.tools/spark-$* SPARK_GPU_TPCH_SCALE=$(or $(SCALE),0.1) \
-		$(BIN)/pytest --quiet integration/test_tpch.py
+		$(BIN)/pytest --quiet integration/test_tpch.py integration/test_releases.py
 
 # The long runs.
 test-versions: $(SPARKS:%=test-spark-%)

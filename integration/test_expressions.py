@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from pyspark.sql import Column
 
 import spark_gpu.codegen.expressions  # noqa: F401
 from integration.expression_cases import DECIMALS, FAMILIES, TYPES, column, extra_columns
 from integration.harness import random_columns, run_query, settings
 from integration.harness.coverage import CLAIMED, claim, reaching_the_device
+from integration.harness.sweep import as_column
 from spark_gpu.codegen.generate import generator
 from spark_gpu.codegen.row import expression
 
@@ -141,7 +141,7 @@ def catalyst(spark, name, *children, fields=()):
     nodes = [resolved.expressions().apply(at) for at in range(len(children))]
     nodes = [node.child() if node.nodeName() == "Alias" else node for node in nodes]
     made = getattr(spark._jvm, f"{CATALYST}.{name}")(*nodes, *fields)
-    return Column(spark._jvm.org.apache.spark.sql.classic.ExpressionUtils.column(made))
+    return as_column(spark, made)
 
 
 MARKERS = claim("KnownNotNull KnownNullable CheckOverflow")

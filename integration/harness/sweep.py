@@ -43,6 +43,13 @@ def sweep(spark, view, table, expressions, conf, classes=(), ulps=0):
     assert not found, "\n".join(_describe(table, *each) for each in found.items())
 
 
+def as_column(spark, expression):
+    """Of a Catalyst expression in the JVM."""
+    sql = spark._jvm.org.apache.spark.sql
+    wrap = sql.Column if spark.version.startswith("3.") else sql.classic.ExpressionUtils.column
+    return Column(wrap(expression))
+
+
 def _attempts(spark, frame, expressions):
     """Columns that are null where the expression fails, and a marker where it is null."""
     wrapped = []
@@ -54,9 +61,8 @@ def _attempts(spark, frame, expressions):
         wrapped.append(f"coalesce({value}, {_NULL.get(kind, -77777)})")
     nodes = frame.selectExpr(*wrapped)._jdf.queryExecution().analyzed().expressions()
     try_eval = spark._jvm.org.apache.spark.sql.catalyst.expressions.TryEval
-    column = spark._jvm.org.apache.spark.sql.classic.ExpressionUtils.column
     return [
-        Column(column(try_eval(nodes.apply(at).child()))).alias(f"c{at}")
+        as_column(spark, try_eval(nodes.apply(at).child())).alias(f"c{at}")
         for at in range(len(wrapped))
     ]
 

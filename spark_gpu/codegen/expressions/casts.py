@@ -8,6 +8,7 @@ from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.expressions import decimals
 from spark_gpu.codegen.expressions.modes import MODES, raises, wraps
 from spark_gpu.codegen.expressions.time_zones import TIMESTAMPS, UTC, zone_of, zone_offset
+from spark_gpu.codegen.releases import is_before
 from spark_gpu.codegen.row import FALSE, Row, Value, all_of, call, expression
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import (
@@ -156,11 +157,9 @@ def shift_timestamp(row: Row, node: Expression, value: Value) -> Value:
 def timestamp_to_integer(row: Row, node: Expression, value: Value) -> Value:
     row.include("expressions/calendar.h")
     seconds = row.apply(LONG, [value], call("floor_divide<MICROS_PER_SECOND>"))
-    return (
-        seconds
-        if node.type == LONG
-        else narrow_exactly(row, seconds, node.type, raises=raises(node))
-    )
+    if node.type == LONG or (wraps(node) and is_before(row, 4, 0)):
+        return row.apply(node.type, [seconds], str)
+    return narrow_exactly(row, seconds, node.type, raises=raises(node))
 
 
 @converts({"timestamp"}, FLOATING)

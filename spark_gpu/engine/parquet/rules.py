@@ -13,7 +13,7 @@ from typing import Any
 
 from spark_gpu.engine.parquet.errors import LeaveToSpark
 from spark_gpu.engine.parquet.footer import SPARK_VERSION, Footer
-from spark_gpu.engine.parquet.schema import Leaf
+from spark_gpu.engine.parquet.schema import Annotation, Leaf
 from spark_gpu.plan.types import INTEGRAL, DataType
 
 MICROS_PER_DAY = 86_400_000_000
@@ -67,10 +67,23 @@ def reading_of(leaf: Leaf, target: DataType, footer: Footer, options: Mapping[st
         reading = _integral(leaf, target)
     else:
         reading = _other(leaf, target)
-    if reading is None:
+    if reading is None or (not options.get("widens", True) and _may_widen(leaf, target)):
         stored = f"{leaf.physical} ({leaf.annotation.kind})"
         raise LeaveToSpark(f"a column of {stored} is read as {target}")
     return reading
+
+
+def _may_widen(leaf: Leaf, target: DataType) -> bool:
+    """Spark 3.5 refuses most of these."""
+    stored = leaf.annotation
+    match target.kind:
+        case "long":
+            return leaf.physical == "INT32"
+        case "double":
+            return leaf.physical != "DOUBLE"
+        case "decimal":
+            return stored != Annotation("decimal", target.precision, target.scale)
+    return target.kind == "timestamp_ntz"
 
 
 def _integer_form(leaf: Leaf) -> Form | None:

@@ -1,5 +1,6 @@
 package org.apache.spark.sql.sparkgpu.scan
 
+import org.apache.spark.SPARK_VERSION
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, SinglePartition}
@@ -72,6 +73,7 @@ case class GpuParquetScanExec(
       "datetime_rebase" -> JString(parquet.datetimeRebaseModeInRead.toString),
       "int96_rebase" -> JString(parquet.int96RebaseModeInRead.toString),
       "byte_stream_split" -> JBool(ScanSupport.readsByteStreamSplit),
+      "widens" -> JBool(!SPARK_VERSION.startsWith("3.")),
       "plain_int96" -> JBool(
         conf.isParquetINT96AsTimestamp && !conf.isParquetINT96TimestampConversion)
     )
