@@ -12,21 +12,37 @@ LEGACY = {"spark.sql.ansi.enabled": "false"}
 def stored(parquet_view):
     columns = {
         "id": pa.array([1, 2**31 - 1, None], pa.int32()),
-        "text": ["Straße ǆ", "ΟΔΟΣ é", None],
+        "text": ["Straße ǆ", "ΟΔΟΣ é", " T4:05"],
+        "digits": pa.array([int("1" * 38), -5, None], pa.decimal128(38, 0)),
         "moment": pa.array([2**55, -(2**40), 5], pa.timestamp("us", "UTC")),
     }
     return parquet_view("released", pa.table(columns), files=1)
 
 
-@pytest.mark.parametrize("sql", ["upper(text)", "int(moment), tinyint(moment)"])
-def test_the_device_follows_the_release(same_as_spark, sql):
-    same_as_spark(f"SELECT {sql} FROM released", LEGACY, on_device=["GpuProject"], error=False)
+def test_the_device_follows_the_release(same_as_spark):
+    columns = "int(moment), tinyint(moment), -digits, abs(-digits), hour(timestamp(text))"
+    columns += ", unix_micros(make_timestamp(2020, 1, 1, 0, 0, id * -1L))"
+    same_as_spark(f"SELECT {columns} FROM released", LEGACY, on_device=["GpuProject"], error=False)
 
 
-@pytest.mark.parametrize("sql", ["lower(text)", "initcap(text)"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "upper(text), lower(text), initcap(text)",
+        "split(text, '', 2)",
+        "cast(concat(id, 'e-999999999') AS decimal(9,2))",
+        "mode(text)",
+    ],
+)
 def test_what_an_older_release_keeps(same_as_spark, sql):
     conf = LEGACY | {"spark.gpu.fallback": "allow"}
-    same_as_spark(f"SELECT {sql} FROM released", conf, on_device=["GpuParquetScan"], error=False)
+    same_as_spark(f"SELECT {sql} FROM released", conf, on_device=["GpuParquetScan"])
+
+
+def test_a_spark_operator_can_send_the_plan_below_it_to_its_tasks(same_as_spark):
+    query = """SELECT histogram_numeric(doubled, 2)
+               FROM (SELECT id, id * 2 AS doubled FROM range(0, 9, 1, 1)) GROUP BY id % 2"""
+    same_as_spark(query, on_device=["GpuProject"], on_spark=["ObjectHashAggregate"], error=False)
 
 
 @pytest.mark.parametrize("type", ["bigint", "double", "decimal(12,2)"])

@@ -44,6 +44,12 @@ DEVICE bool parse_offset(TimeReader reader, i32& offset) {
   return reader.done() && minutes < 60 && seconds < 60 && sign * offset <= 18 * 3600;
 }
 
+DEVICE Str without_blanks(Str text) {
+  TimeReader reader(text);
+  reader.trim();
+  return {reader.at, reader.end - reader.at};
+}
+
 struct TimestampText {
   bool has_date = true, has_zone = false;
   i32 day = 0, offset = 0;

@@ -6,6 +6,7 @@ from spark_gpu.codegen.declarations import ANY, Unsupported, display_name
 from spark_gpu.codegen.expressions.aggregate_results import hyperloglog_type
 from spark_gpu.codegen.fold import OFFSETS, Piece, folded
 from spark_gpu.codegen.nested import arena, reserve
+from spark_gpu.codegen.releases import require_release
 from spark_gpu.codegen.row import Value
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import FLOATING, INTEGRAL, INTERVALS, LONG, NUMERIC, ORDERED, STORED
@@ -53,7 +54,8 @@ def summarise(piece: Piece) -> list[Value]:
 @folded("Mode", takes=_VALUES - FLOATING, fields={"reverseOpt": ANY, **OFFSETS})
 def count_each_value(piece: Piece) -> list[Value]:
     function = piece.call.function
-    if function.name == "Mode" and function.fields["reverseOpt"] is None:
+    if function.name == "Mode" and function.fields.get("reverseOpt") is None:
+        require_release(piece.row, 4, 0, "mode")
         if function.type.kind in ("decimal", "binary"):
             raise Unsupported(f"mode of {function.type} needs an order that settles ties")
         piece.row.include("buffers/tally.h")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from spark_gpu.codegen.nested import allocating, arena, evaluate_with, mapped, maybe, reserve
+from spark_gpu.codegen.releases import require_release
 from spark_gpu.codegen.row import Row, Value, all_of, expression
 from spark_gpu.plan.expression import Attribute, Expression
 from spark_gpu.plan.types import ANY_KIND, DOUBLE, FLOATING, LONG, DataType
@@ -24,6 +25,7 @@ def _collected(row: Row, function: Expression, buffer: Sequence[Value]) -> Value
 
 
 def _mode(row: Row, function: Expression, buffer: Sequence[Value]) -> Value:
+    require_release(row, 4, 0, "mode")
     row.include("buffers/counted.h")
     winner = {None: "FIRST", True: "SMALLEST", False: "LARGEST"}[function.fields["reverseOpt"]]
     code = f"most_frequent<{function.type.ctype}>({buffer[0].code}, Tie::{winner})"

@@ -58,12 +58,12 @@ def remainder(row: Row, node: Expression, left: Value, right: Value) -> Value:
 
 
 def change_sign(row: Row, node: Expression, value: Value) -> Value:
-    negated = "-{0}" if node.type.precision <= _NEGATION_DIGITS else "negate_decimal({0})"
+    is_exact = node.type.precision <= _NEGATION_DIGITS
+    is_exact |= row.settings.get("jvm.negationIsExact") == "true"
+    negated = "-{0}" if is_exact else "negate_decimal({0})"
     code = f"{{0}} < 0 ? {negated} : {{0}}" if node.name == "Abs" else negated
     result = row.apply(node.type, [value], code.format)
-    if node.type.precision <= _NEGATION_DIGITS:
-        return result
-    return fit(row, result, node.type, raises=True)
+    return result if is_exact else fit(row, result, node.type, raises=True)
 
 
 # What Spark's sum and average are made of

@@ -6,6 +6,7 @@ from dataclasses import replace
 from spark_gpu.codegen.expressions.casts import converts
 from spark_gpu.codegen.expressions.modes import raises, wraps
 from spark_gpu.codegen.expressions.time_zones import zone_directory, zone_of
+from spark_gpu.codegen.releases import is_before
 from spark_gpu.codegen.row import Row, Value, all_of, call
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import FLOATING
@@ -22,6 +23,9 @@ def string_to_timestamp(row: Row, node: Expression, value: Value) -> Value:
     row.include("expressions/parse_timestamp.h")
     now = row.integer(time.time_ns() // 1000)
     parse = f"parse_timestamp({zone_of(row, node)}, {zone_directory(row)}, {now}, {{}}, {{}})"
+    if is_before(row, 4, 0):
+        # Only there may blanks come before the T of a time without a date.
+        value = row.apply(value.type, [value], call("without_blanks"))
     return row.attempt(node.type, [value], parse.format, raises=raises(node))
 
 

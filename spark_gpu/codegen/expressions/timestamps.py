@@ -83,7 +83,10 @@ def make_timestamp(row: Row, node: Expression) -> Value:
     if len(node.children) > 6 and node.type == TIMESTAMP:
         zone = named_zone(row, constant_text(node, node.children[6], "zone") or "")
     parts = row.operands(node.children)
-    fields = ", ".join(part.code for part in parts[:6])
+    *clock, micros = (part.code for part in parts[:6])
+    if row.settings.get("jvm.secondsWrapAsMicros") == "true":
+        micros = f"i32({micros})"
+    fields = ", ".join([*clock, micros])
     exists = row.apply(BOOLEAN, parts, lambda *_: f"ClockReading{{{fields}}}.exists()")
     if raises(node):
         row.fail_if(exists.is_false)

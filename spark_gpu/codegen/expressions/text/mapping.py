@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from spark_gpu.codegen.declarations import Unsupported, display_name
 from spark_gpu.codegen.expressions.text.writing import constant_operand, repaired, written
-from spark_gpu.codegen.releases import is_before, require_release
+from spark_gpu.codegen.releases import require_release
 from spark_gpu.codegen.row import Row, Value, expression
 from spark_gpu.plan.expression import Expression
 
@@ -19,13 +19,12 @@ _SPECIAL_LANGUAGES = {"az", "el", "hy", "lt", "nl", "tr"}
 @expression("Upper", "Lower", "InitCap", takes={"string"})
 def change_case(row: Row, node: Expression) -> Value:
     facts, name = row.settings, display_name(node)
+    require_release(row, 4, 0, name)
     uses_icu = row.settings.get(_USES_ICU, "true").strip().lower() == "true"
-    uses_icu = uses_icu and not is_before(row, 4, 0)
     if (language := facts["jvm.language"]) in _SPECIAL_LANGUAGES:
         raise Unsupported(f"{name} is not supported in the JVM's language, {language}")
     if not uses_icu and node.name != "Upper":
         # Java finds a final sigma by its own rules for breaking words.
-        require_release(row, 4, 0, name)
         raise Unsupported(f"{name} is not supported with {_USES_ICU}=false")
 
     row.include("expressions/text/mapping.h")

@@ -8,6 +8,7 @@ from spark_gpu.codegen.expressions import decimals
 from spark_gpu.codegen.expressions.casts import converts
 from spark_gpu.codegen.expressions.modes import raises
 from spark_gpu.codegen.expressions.text.writing import prints_shortest_digits, written
+from spark_gpu.codegen.releases import require_release
 from spark_gpu.codegen.row import Row, Value, call
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import FLOATING, MAX_PRECISION, decimal
@@ -27,6 +28,8 @@ def string_to_floating(row: Row, node: Expression, value: Value) -> Value:
 
 @converts({"string"}, {"decimal"})
 def string_to_decimal(row: Row, node: Expression, value: Value) -> Value:
+    # Spark 3.5 fails on a huge exponent, even without ANSI.
+    require_release(row, 4, 0, "a cast from string to decimal")
     row.include("expressions/text/parse_decimal.h")
     parse = f"parse_decimal({{}}, {node.type.scale}, {row.text(_zeros())}, {{}})".format
     unchecked = decimal(MAX_PRECISION, node.type.scale)

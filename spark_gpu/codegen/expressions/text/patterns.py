@@ -13,6 +13,7 @@ from spark_gpu.codegen.expressions.text.writing import (
     written,
 )
 from spark_gpu.codegen.regex import Compiled, Java, Pattern, compile_regex, parse
+from spark_gpu.codegen.releases import require_release
 from spark_gpu.codegen.row import Row, Value, all_of, expression
 from spark_gpu.plan.expression import Expression
 
@@ -80,6 +81,9 @@ def split(row: Row, node: Expression) -> Value:
     pattern = constant_operand(node, 1, "pattern")
     text, limit = operands = row.operands(node.children[::2])
     if not pattern:
+        most = node.children[2]
+        if most.name != "Literal" or (most.fields["value"] or 0) > 0:
+            require_release(row, 4, 1, "splitting at an empty pattern with a limit")
         row.include("expressions/text/positions.h")
         return nested.built(row, node.type, "split_into_characters", operands)
     regex = _compiled(row, node)

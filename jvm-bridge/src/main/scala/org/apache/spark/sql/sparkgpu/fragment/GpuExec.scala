@@ -97,7 +97,8 @@ final class Layout(val partitioning: Partitioning, val ordering: Seq[SortOrder])
 }
 
 object Layout {
-  def of(plan: SparkPlan): Layout = new Layout(plan.outputPartitioning, plan.outputOrdering)
+  // In Spark 3.5 an ordering may be a lazy stream, which cannot be sent to a task.
+  def of(plan: SparkPlan): Layout = new Layout(plan.outputPartitioning, plan.outputOrdering.toList)
 
   def unordered(plan: SparkPlan): Layout = new Layout(plan.outputPartitioning, Nil)
 }

@@ -7,7 +7,7 @@ import scala.util.Try
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.util.DateTimeUtils
-import org.apache.spark.sql.types.DoubleType
+import org.apache.spark.sql.types.{Decimal, DecimalType, DoubleType}
 import org.apache.spark.unsafe.types.UTF8String
 
 /** Where Spark releases disagree. Asking this one also suits builds that carry other patches. */
@@ -16,6 +16,8 @@ private[fragment] object Quirks {
     case _: TruncTimestamp => truncation
     case _: Asinh | _: Acosh => inverseHyperbolic
     case _: aggregate.Percentile => interpolation
+    case _: UnaryMinus | _: Abs => negation
+    case _: MakeTimestamp => narrowing
     case _: RegExpInStr => matchPositions
     case part: ElementAt if part.left.isInstanceOf[StringSplitSQL] => wrappingPositions
     case _: Overlay | _: SubstringIndex | _: StringLPad | _: StringRPad => wrappingPositions
@@ -32,6 +34,19 @@ private[fragment] object Quirks {
       "jvm.padWraps" -> Try(text.lpad(Int.MinValue, wide)).isFailure.toString,
       "jvm.substringIndexWraps" -> Try(text.subStringIndex(text, Int.MinValue)).isFailure.toString
     )
+  }
+
+  /** Scala 2.13 rounds a negated BigDecimal to 34 digits. */
+  private lazy val negation = {
+    val digits = "1" * 38
+    Seq("jvm.negationIsExact" -> ((-Decimal(digits)).toString == s"-$digits").toString)
+  }
+
+  /** As microseconds, these seconds are zero in 32 bits. */
+  private lazy val narrowing = {
+    val (one, seconds) = (Literal(1), Literal(Decimal(1000000L << 27, 16, 6), DecimalType(16, 6)))
+    val time = new MakeTimestamp(one, one, one, one, one, seconds).withTimeZone("UTC")
+    Seq("jvm.secondsWrapAsMicros" -> Try(time.eval()).toOption.exists(_ != null).toString)
   }
 
   private lazy val matchPositions = {

@@ -32,7 +32,7 @@ case class GpuSortExec(sortOrder: Seq[SortOrder], limit: Option[Int], child: Spa
 
 object GpuSortExec extends Converter {
   def local(sortOrder: Seq[SortOrder], child: SparkPlan): GpuSortExec =
-    GpuSortExec(sortOrder, None, child)
+    GpuSortExec(sortOrder.toList, None, child)
 
   override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case sort: SortExec => Right(local(sort.sortOrder, sort.child))
