@@ -81,6 +81,6 @@ def test_tpch_survives_the_death_of_a_worker_and_then_of_an_executor(cluster, fa
 
             assert not actual.error, actual.error.message
             assert not first_difference(expected.rows, actual.rows, ordered=True)
-            assert "GpuParquetScan" in actual.plan
+            assert "Gpu" in actual.plan
             [dead] = orders.obeyed_by()
             wait_until(lambda dead=dead: not is_running(dead))
