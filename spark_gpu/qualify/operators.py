@@ -64,9 +64,9 @@ class Judge:
         if _NO_WORK.fullmatch(name):
             return None
         operator = re.split(r"[ (]", name)[0]
-        for start, reason in _KNOWN_REASONS.items():
+        for start, known in _KNOWN_REASONS.items():
             if name.startswith(start):
-                return Verdict(operator, reason)
+                return Verdict(operator, known)
         if operator.startswith("Gpu"):
             return Verdict(operator, None)
         if operator == "Scan":
