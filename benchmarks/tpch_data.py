@@ -26,3 +26,8 @@ def query(number: int) -> str:
     if view := re.match(r"create view (.*?) as\s(.*)", first, re.DOTALL):
         return f"with {view[1]} as ({view[2]}) {rest[0]}"
     return first
+
+
+def small_query(number: int) -> str:
+    """Below scale 1 no order is as large as query 18 asks, and an empty answer proves little."""
+    return query(number).replace("> 313", "> 250")

@@ -26,12 +26,6 @@ SCAN_TO_RESULT += ["GpuFilter", "GpuParquetScan"]
 NODES = {1: ["GpuSort", "GpuShuffleExchange", *SCAN_TO_RESULT], 6: SCAN_TO_RESULT}
 
 
-def query_text(number):
-    # At small scales no order is as large as query 18 asks, and an empty answer proves little.
-    text = tpch_data.query(number)
-    return text if float(SCALE) >= 1 else text.replace("> 313", "> 250")
-
-
 @pytest.fixture(scope="module")
 def sparks_answer(spark):
     tpch_data.register(spark, SCALE)
@@ -43,7 +37,7 @@ def sparks_answer(spark):
 @pytest.mark.parametrize("mode", CHOSEN)
 @pytest.mark.parametrize("number", tpch_data.QUERIES, ids="q{}".format)
 def test_query(spark, sparks_answer, number, mode):
-    query = query_text(number)
+    query = tpch_data.query(number) if float(SCALE) >= 1 else tpch_data.small_query(number)
     expected = sparks_answer(query)
     actual = run_query(spark, query, ON_DEVICE | MODES[mode])
 

@@ -26,7 +26,7 @@ HELD_BACK = [
 ]
 # Adaptive execution finds a join of 17 to be empty, and 22 has a subquery.
 TPCH = tpch_data.QUERIES if os.environ.get("SPARK_GPU_TPCH_QUERIES") == "all" else [1, 17, 22]
-QUERIES = [*map(tpch_data.query, TPCH), *HELD_BACK]
+QUERIES = [*map(tpch_data.small_query, TPCH), *HELD_BACK]
 
 
 @pytest.fixture(scope="module")

@@ -71,7 +71,7 @@ def test_tpch_survives_the_death_of_a_worker_and_then_of_an_executor(cluster, fa
     with faulty_spark(cluster | conf) as spark:
         tpch_data.register(spark, "0.01")
         for turn, number in enumerate(QUERIES):
-            query = tpch_data.query(number)
+            query = tpch_data.small_query(number)
             expected = run_query(spark, query, {"spark.gpu.enabled": "false"})
             # Spark's master gives up on an application that loses ten executors.
             action = "kill the executor" if turn in (1, 10, 20) else "kill"

@@ -38,15 +38,18 @@ private[fragment] object Quirks {
 
   /** Scala 2.13 rounds a negated BigDecimal to 34 digits. */
   private lazy val negation = {
-    val digits = "1" * 38
-    Seq("jvm.negationIsExact" -> ((-Decimal(digits)).toString == s"-$digits").toString)
+    val digits = new java.math.BigDecimal("1" * 38)
+    val negated = -Decimal(digits, 38, 0)
+    Seq("jvm.negationIsExact" -> (negated.toJavaBigDecimal == digits.negate).toString)
   }
 
   /** As microseconds, these seconds are zero in 32 bits. */
   private lazy val narrowing = {
     val (one, seconds) = (Literal(1), Literal(Decimal(1000000L << 27, 16, 6), DecimalType(16, 6)))
     val time = new MakeTimestamp(one, one, one, one, one, seconds).withTimeZone("UTC")
-    Seq("jvm.secondsWrapAsMicros" -> Try(time.eval()).toOption.exists(_ != null).toString)
+    // Spark's generated code, unlike its interpreter, has not always wrapped.
+    val result = Try(UnsafeProjection.create(Seq(time)).apply(InternalRow.empty))
+    Seq("jvm.secondsWrapAsMicros" -> result.toOption.exists(!_.isNullAt(0)).toString)
   }
 
   private lazy val matchPositions = {
