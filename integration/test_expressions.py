@@ -244,6 +244,8 @@ def test_what_cannot_be_exact_stays_on_spark(spark, table, sql, reason):
 def test_every_declared_class_has_a_case():
     folder = Path(__file__).parent
     for path in folder.rglob("test_*.py"):
-        import_module(".".join(path.relative_to(folder.parent).with_suffix("").parts))
+        # Other modules may need packages that only their own make target installs.
+        if "claim(" in path.read_text():
+            import_module(".".join(path.relative_to(folder.parent).with_suffix("").parts))
     untested = sorted({*expression.declarations, *generator.declarations} - CLAIMED)
     assert not untested, f"no test claims {' '.join(untested)}"

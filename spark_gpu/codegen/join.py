@@ -147,7 +147,7 @@ def _for_each_match(row: Row, join: Join, matches: str, action: str) -> None:
 
 def _first_match(row: Row, join: Join, matches: str) -> str:
     match = row.name("match")
-    row.lines.add(f"i64 {match} = -1;")
+    row.lines.add(f"[[maybe_unused]] i64 {match} = -1;")
     _for_each_match(row, join, matches, f"{match} = {{0}}; break;")
     return match
 
