@@ -3,6 +3,7 @@
 import os
 import re
 import warnings
+from functools import partial
 
 import pytest
 
@@ -21,6 +22,15 @@ def tables(random_table):
         random_table(name, rows=60, seed=seed, distinct=30, files=1)
 
 
+def collectable(query, spark):
+    """Python cannot hold a timestamp of the year 0."""
+    frame = spark.sql(query)
+    frame = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+    return frame.selectExpr(
+        *(f"unix_micros({name})" if type == "timestamp" else name for name, type in frame.dtypes)
+    )
+
+
 @pytest.mark.parametrize("seed", range(FIRST, END))
 def test_random_query(spark, seed):
     query = QueryMaker(seed).query()
@@ -30,12 +40,13 @@ def test_random_query(spark, seed):
         "spark.sql.session.timeZone": "America/Sao_Paulo" if seed % 5 == 0 else "UTC",
         "spark.sql.shuffle.partitions": "2",
     }
-    expected = run_query(spark, query, conf | {"spark.gpu.enabled": "false"})
-    actual = run_query(spark, query, conf | {"spark.gpu.fallback": "fail"})
+    frame = partial(collectable, query)
+    expected = run_query(spark, frame, conf | {"spark.gpu.enabled": "false"})
+    actual = run_query(spark, frame, conf | {"spark.gpu.fallback": "fail"})
     if actual.error and "stays on Spark" in actual.error.message:
         assert any(reason in actual.error.message for reason in REFUSALS), actual.error.message
         warnings.warn("a part of the query stays on Spark", stacklevel=1)
-        actual = run_query(spark, query, conf)
+        actual = run_query(spark, frame, conf)
 
     report = f"{query}\nSpark: {expected.error}\nplugin: {actual.error}"
     assert bool(actual.error) == bool(expected.error), report
