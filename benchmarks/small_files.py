@@ -17,6 +17,7 @@ import psutil
 from pyspark.sql import DataFrame, SparkSession
 
 import spark_gpu
+from benchmarks.session import local_builder
 
 COLUMNS = [
     "id",
@@ -59,15 +60,8 @@ def main() -> int:
 
 
 def _session(options: argparse.Namespace, scratch: str) -> SparkSession:
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     builder = (
-        SparkSession.Builder()
-        .master(f"local[{options.cores}]")
-        .config("spark.driver.host", "127.0.0.1")
-        .config("spark.log.level", "ERROR")
-        .config("spark.ui.enabled", False)
-        .config("spark.ui.showConsoleProgress", False)
-        .config("spark.sql.warehouse.dir", f"{scratch}/warehouse")
+        local_builder(options.cores, scratch)
         .config("spark.gpu.device", options.device)
         .config("spark.gpu.fallback", "fail")
     )

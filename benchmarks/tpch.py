@@ -20,6 +20,7 @@ from pyspark.sql import Row, SparkSession
 import spark_gpu
 from benchmarks import tpch_data
 from benchmarks.memory import peak_resident_bytes, worker_usage
+from benchmarks.session import local_builder
 
 
 @dataclass
@@ -96,17 +97,10 @@ def _run_engine(options: argparse.Namespace, plugin: dict[str, str] | None) -> R
 def _session(
     options: argparse.Namespace, plugin: dict[str, str] | None, scratch: str
 ) -> SparkSession:
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     builder = (
-        SparkSession.Builder()
-        .master(f"local[{options.cores}]")
-        .config("spark.driver.host", "127.0.0.1")
+        local_builder(options.cores, scratch)
         .config("spark.driver.memory", f"{options.memory * (512 if plugin else 1024)}m")
-        .config("spark.log.level", "ERROR")
-        .config("spark.ui.enabled", False)
-        .config("spark.ui.showConsoleProgress", False)
         .config("spark.sql.shuffle.partitions", options.partitions)
-        .config("spark.sql.warehouse.dir", f"{scratch}/warehouse")
     )
     if not plugin:
         return builder.getOrCreate()
