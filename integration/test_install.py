@@ -34,11 +34,15 @@ def assert_ran_on_the_device(output):
     assert "GpuHashAggregate" in output
 
 
-def test_the_doctor_and_the_demo(shell):
-    assert "rows are right" in shell("spark-gpu doctor")
+def assert_the_demo_works(shell):
     demo = shell("spark-gpu demo --rows 200000")
     assert demo.count("equal") == 3
     assert "GpuHashAggregate" in demo
+
+
+def test_the_doctor_and_the_demo(shell):
+    assert "rows are right" in shell("spark-gpu doctor")
+    assert_the_demo_works(shell)
 
 
 def test_spark_sql(shell):
@@ -78,6 +82,7 @@ def test_a_standalone_cluster_whose_executors_get_the_wheel_in_an_archive(shell)
     assert "spark-gpu runs on" in (executor / "stderr").read_text()
 
 
-def test_spark_submit_after_installing_from_a_git_url(shell):
+def test_the_demo_and_spark_submit_after_installing_from_a_git_url(shell):
     shell(f"pip uninstall -qy spark-gpu; pip install -q 'git+{CHECKOUT.as_uri()}'")
+    assert_the_demo_works(shell)
     assert_ran_on_the_device(shell(f"spark-submit {FLAGS} examples/job.py"))
