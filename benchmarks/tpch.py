@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing import get_context
 
@@ -84,10 +85,12 @@ def _run_engine(options: argparse.Namespace, plugin: dict[str, str] | None) -> R
                 print(f" Q{query} {results.seconds[query]:.1f}", end="", flush=True)
             print()
         for process in psutil.Process().children(recursive=True):
-            if process.name() == "java":
-                results.peak_bytes["JVM"] = peak_resident_bytes(process.pid)
-            elif "spark_gpu.worker" in process.cmdline():
-                results.peak_bytes["worker"] = peak_resident_bytes(process.pid)
+            # Spark's launcher may leave a shell behind as a zombie.
+            with suppress(psutil.NoSuchProcess):
+                if process.name() == "java":
+                    results.peak_bytes["JVM"] = peak_resident_bytes(process.pid)
+                elif "spark_gpu.worker" in process.cmdline():
+                    results.peak_bytes["worker"] = peak_resident_bytes(process.pid)
         if plugin:
             usage = worker_usage(spark)
             results.peak_bytes |= {pool: usage[pool]["peak"] for pool in ("device", "borrowed")}
