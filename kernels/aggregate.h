@@ -17,7 +17,7 @@ struct Group {
 };
 
 struct GroupTable {
-  Slots slots;
+  Slots slots;   // without words, every row is a group of its own
   void* memory;  // room for `size` groups and one more for each row of the launch
   i64 size;
 
@@ -113,6 +113,17 @@ struct CacheFor<State, false> {
 // A lane asks for the slots of this many rows, then for their groups, and only then uses them, so
 // that its cache misses overlap. On a GPU the other lanes do that for it.
 constexpr int ROWS_IN_FLIGHT = BLOCK == 1 ? 32 : 1;
+constexpr i64 GROUPS_IN_CACHE = 1024;
+
+template <class Group>
+DEVICE void prefetch_groups(Slots slots, const Group* groups, const u64* hashes, u32 count) {
+  for (u32 at = 0; at < count; at++) prefetch(slots.words + slots.first(hashes[at]));
+  for (u32 at = 0; at < count; at++) {
+    const Group* group = groups + larger(entry_in(slots.words[slots.first(hashes[at])]), 0);
+    prefetch(&group->state);
+    prefetch(&group->key);
+  }
+}
 
 template <class Pipeline, class Args>
 DEVICE void aggregate_by_key(const Args& args) {
@@ -122,32 +133,36 @@ DEVICE void aggregate_by_key(const Args& args) {
   cache.clear();
   Tallies<Pipeline::TALLIES> tallies;
   i64 spare = -1;
-  FOR_EACH (tile, (args.run.rows + ROWS_IN_FLIGHT - 1) / ROWS_IN_FLIGHT) {
-    typename Pipeline::Output rows[ROWS_IN_FLIGHT];
-    u64 hashes[ROWS_IN_FLIGHT];
-    int count = 0;
-    const i64 end = smaller(args.run.rows, (tile + 1) * ROWS_IN_FLIGHT);
-    for (i64 row = tile * ROWS_IN_FLIGHT; row < end; row++) {
-      const int at = count % ROWS_IN_FLIGHT;  // a constant on a GPU, which keeps it in registers
-      if (!Pipeline::compute(args, row, rows[at], tallies.rows)) continue;
-      hashes[at] = rows[at].key.hash();
-      prefetch(slots.words + slots.first(hashes[at]));
-      count++;
-    }
-    for (int at = 0; ROWS_IN_FLIGHT > 1 && at < count; at++) {
-      const u64 word = atomic_load(slots.words + slots.first(hashes[at]));
-      const Group<Pipeline>* group = groups + larger(entry_in(word), 0);
-      prefetch(&group->state);
-      prefetch(&group->key);
-    }
-    for (int at = 0; at < ROWS_IN_FLIGHT && at < count; at++) {
-      const i64 group =
-          find_or_add<Pipeline>(args.table, args.run, rows[at].key, hashes[at], spare);
-      if (!cache.absorb(group, rows[at].state)) {
-        groups[group].state.template merge<LANES_CONTEND>(rows[at].state);
+  for_each_tile<Pipeline>(args, [&](const auto& sieve) INLINED {
+    for (int first = 0; first < sieve.count; first += ROWS_IN_FLIGHT) {
+      typename Pipeline::Output rows[ROWS_IN_FLIGHT];
+      u64 hashes[ROWS_IN_FLIGHT];
+      u32 count = 0;
+      for (int next = first; next < smaller(sieve.count, first + ROWS_IN_FLIGHT); next++) {
+        const u32 at = count % ROWS_IN_FLIGHT;  // a constant on a GPU, which keeps it in registers
+        if (!Pipeline::compute(args, sieve.row(next), rows[at], tallies.rows)) continue;
+        hashes[at] = rows[at].key.hash();
+        count++;
+      }
+      if (!slots.words) {
+        for (u32 at = 0; at < ROWS_IN_FLIGHT && at < count; at++) {
+          const i64 group = args.table.size + atomic_add(args.run.status + NEW_GROUPS, 1);
+          groups[group] = {rows[at].state, rows[at].key, false};
+        }
+        continue;
+      }
+      if (ROWS_IN_FLIGHT > 1 && args.table.size + args.run.status[NEW_GROUPS] > GROUPS_IN_CACHE) {
+        prefetch_groups(slots, groups, hashes, count);
+      }
+      for (u32 at = 0; at < ROWS_IN_FLIGHT && at < count; at++) {
+        const i64 group =
+            find_or_add<Pipeline>(args.table, args.run, rows[at].key, hashes[at], spare);
+        if (!cache.absorb(group, rows[at].state)) {
+          groups[group].state.template merge<LANES_CONTEND>(rows[at].state);
+        }
       }
     }
-  }
+  });
   if (spare >= 0) groups[spare].abandoned = true;
   cache.flush(groups);
   tallies.report(args.run);
@@ -161,10 +176,13 @@ DEVICE void aggregate_all(const Args& args) {
   cache.clear();
   Tallies<Pipeline::TALLIES> tallies;
   typename Pipeline::State state{};
-  FOR_EACH (row, args.run.rows) {
-    typename Pipeline::Output out{};
-    if (Pipeline::compute(args, row, out, tallies.rows)) state.template merge<false>(out.state);
-  }
+  for_each_tile<Pipeline>(args, [&](const auto& sieve) INLINED {
+    for (int at = 0; at < sieve.count; at++) {
+      typename Pipeline::Output out{};
+      if (!Pipeline::compute(args, sieve.row(at), out, tallies.rows)) continue;
+      state.template merge<false>(out.state);
+    }
+  });
   if (!cache.absorb(0, state)) groups[0].state.template merge<LANES_CONTEND>(state);
   cache.flush(groups);
   tallies.report(args.run);
@@ -200,8 +218,8 @@ DEVICE void adopt_strings(const Args& args) {
 template <class Pipeline, class Args>
 DEVICE void emit_groups(const Args& args) {
   Group<Pipeline>* groups = args.table.template groups<Pipeline>();
-  keep_in_order<i64>(
-      args.table.size, args.run.status + FIRST_TALLY + Pipeline::TALLIES,
+  keep_in_order<i64, 0>(
+      args.table.size, args.run.status + FIRST_TALLY + Pipeline::TALLIES, [](auto&) {},
       [&](i64 at, i64& kept) { return !groups[kept = at].abandoned; },
       [&](i64 position, i64 at) {
         Pipeline::settle(groups[at], [](Str&) {});

@@ -12,6 +12,11 @@ struct DenseKeys {
 
   DEVICE u64 offset(i64 key) const { return u64(key) - u64(lowest); }
 
+  DEVICE bool contains(i64 key) const {
+    const u64 word = offset(key) / 64;
+    return (word < u64(words)) & bits[smaller(word, u64(words - 1))] >> offset(key) % 64;
+  }
+
   // Null if no row has the key.
   DEVICE u32* leader_of(i64 key) const {
     const u64 word = offset(key) / 64, bit = u64(1) << offset(key) % 64;

@@ -9,8 +9,19 @@ struct Matches {
   i64 begin, end;
 };
 
+// A bit for each of many hashes, which turns most absent keys away in an eighth of the slots' size.
+struct HashBits {
+  u64* words;
+  i64 shift;
+
+  DEVICE void add(u64 hash) const { atomic_or(words + (hash >> shift), bit(hash)); }
+  DEVICE bool has(u64 hash) const { return words[hash >> shift] & bit(hash); }
+  DEVICE u64 bit(u64 hash) const { return u64(1) << (hash >> (shift - 6) & 63); }
+};
+
 struct JoinTable {
   Slots slots;
+  HashBits hashes;
   DenseKeys dense;
   const i64* starts;   // by leader: where its key's rows start in `members`
   const i32* members;  // both are null when no two rows share a key
@@ -40,6 +51,30 @@ struct JoinTable {
     const u32* leader = dense.leader_of(key);
     return leader ? led_by(*leader - 1) : Matches{0, 0};
   }
+
+  // For a screen: false only if no row has the key. It also asks for what `find` will read.
+  DEVICE bool may_hold(u64 hash) const {
+    const bool found = hashes.has(hash);
+    prefetch(slots.words + (slots.first(hash) & -u64(found)));
+    return found;
+  }
+
+  template <class Integer>
+  DEVICE bool may_hold_integer(Integer key) const {
+    if (!dense.bits) return may_hold(hash_of(key));
+    const bool found = dense.contains(key);
+    prefetch(dense.ranks + (dense.offset(key) / 64 & -u64(found)));
+    return found;
+  }
+
+  template <class Integer>
+  DEVICE bool holds_integer(Integer key, const Integer* keys) const {
+    if (dense.bits) return dense.contains(key);
+    const Matches matches = find_integer(key, keys);
+    return matches.begin < matches.end;
+  }
+
+  DEVICE bool fits_in_cache() const { return rows < 1 << 17; }
 
   // Whether the row had been marked already.
   DEVICE bool mark(i64 row) const {
@@ -80,7 +115,10 @@ DEVICE void insert_rows(const Args& args) {
     for (u64 slot = slots.first(hash);; slot = slots.next(slot)) {
       u64 word = atomic_load(slots.words + slot);
       if (!word) word = atomic_cas(slots.words + slot, 0, slot_word(hash, row));
-      if (!word) return row;
+      if (!word) {
+        args.hashes.add(hash);
+        return row;
+      }
       if (may_match(word, hash) && Keys::same(args, row, entry_in(word))) return entry_in(word);
     }
   });

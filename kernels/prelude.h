@@ -33,6 +33,9 @@ using Same = typename SameType<T>::Type;
                 JOIN_NAMES(body_of_, name), __VA_ARGS__)
 #define JOIN_NAMES(first, second) first##second
 
+// After a lambda's parameters: what `DEVICE` is to a function.
+#define INLINED __attribute__((always_inline))
+
 // Lanes make different numbers of turns, so the body must not hold a barrier.
 #define FOR_EACH(i, n)                                                          \
   for (i64 i = i64(block_id()) * BLOCK + lane_id(), i##_end = (n); i < i##_end; \

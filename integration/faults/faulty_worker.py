@@ -57,7 +57,7 @@ class StandInModule(Module):
 
     def launch(self, kernel, blocks, *arguments):
         obey("launch", self._device)
-        self._module.launch(kernel, blocks, *arguments)
+        return self._module.launch(kernel, blocks, *arguments)
 
 
 class StandInGpu(HostDevice):
@@ -91,6 +91,7 @@ def report_memory(*_):
 
 
 spark_gpu.device.GpuDevice = open_gpu
+HostDevice.batch_rows = 128 * 1024  # so that a small task has several batches to fail between
 for call in "check", "start", "advance":
     setattr(Service, call, obeying(call))
 has_room = segments._has_room_to_spare

@@ -82,7 +82,7 @@ def test_a_kernel_that_always_crashes_the_gpu_runs_on_the_cpu(spark, orders, war
     orders.give("launch", "crash", always=True)
     check(spark, "result")
     assert len(set(orders.obeyed_by())) == 2
-    assert "Segmentation fault" in warnings()
+    assert "exited with code 139 (a segmentation fault)" in warnings()
     assert "now runs on the CPU" in warnings()
 
 

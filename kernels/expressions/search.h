@@ -10,13 +10,16 @@ DEVICE bool ends_with(Str text, Str part) {
   return text.size >= part.size && equal(Str{text.data + text.size - part.size, part.size}, part);
 }
 
-// Where `part` first occurs, or -1. Tries eight places at a time, by its first and last bytes.
+// Where `part` first occurs, or -1. Tries eight places at a time, by three of its bytes.
 DEVICE i64 find_bytes(Str text, Str part) {
   if (part.size == 0) return 0;
   constexpr u64 EACH_BYTE = 0x0101010101010101;
   const u64 firsts = part.data[0] * EACH_BYTE, lasts = part.data[part.size - 1] * EACH_BYTE;
+  const i64 half = part.size / 2;
+  const u64 middles = part.data[half] * EACH_BYTE;
   for (i64 start = 0; start + part.size <= text.size; start += 8) {
     const u64 differences = (load_unaligned<u64>(text.data + start) ^ firsts) |
+                            (load_unaligned<u64>(text.data + start + half) ^ middles) |
                             (load_unaligned<u64>(text.data + start + part.size - 1) ^ lasts);
     // Marks every byte that is zero, and perhaps a few more.
     u64 candidates = (differences - EACH_BYTE) & ~differences & EACH_BYTE << 7;

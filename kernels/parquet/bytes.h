@@ -35,7 +35,8 @@ struct Bytes {
   }
 };
 
-#define FOR_EACH_IN_WAVE(i, n) for (i64 i = wave_lane(), i##_end = (n); i < i##_end; i += WAVE)
+#define FOR_EACH_IN_WAVE(i, n) \
+  ROLLED for (i64 i = wave_lane(), i##_end = (n); i < i##_end; i += WAVE)
 
 // The ranges must not overlap.
 DEVICE void wave_copy(u8* to, const u8* from, i64 size) {

@@ -95,8 +95,8 @@ DEVICE bool for_each_byte_array(Bytes in, i64 count, Write write) {
   return true;
 }
 
-DEVICE_NOINLINE Fault read_plain(Bytes in, i64 count, const Chunk& chunk, const Target& target,
-                                 u8* values) {
+DEVICE_CPU_NOINLINE Fault read_plain(Bytes in, i64 count, const Chunk& chunk, const Target& target,
+                                     u8* values) {
   const Form form = chunk.form;
   const i64 size = chunk.stored_width;
   if (in.left() < (form == Form::BITS ? (count + 7) / 8 : count * size)) return Fault::BAD_VALUES;

@@ -77,7 +77,8 @@ class Unpacker {
 };
 
 // Writes `base` plus each of the first `count` numbers. Whether they exist and are below `limit`.
-DEVICE_NOINLINE bool expand_runs(Bytes in, u32 width, i64 count, i64 limit, u32 base, u32* out) {
+DEVICE_CPU_NOINLINE bool expand_runs(Bytes in, u32 width, i64 count, i64 limit, u32 base,
+                                     u32* out) {
   Unpacker unpacker(width, base);
   if (width == 0) unpacker.repeat(0, count, out);
   for (i64 done = width ? 0 : count; done < count;) {

@@ -92,7 +92,7 @@ DEVICE void expand_short_elements(Bytes& in, const u8* start, u8*& written, cons
 }
 
 // Whether `in` is well formed and gives exactly `size` bytes.
-DEVICE_NOINLINE bool expand_snappy(Bytes in, u8* start, i64 size) {
+DEVICE_CPU_NOINLINE bool expand_snappy(Bytes in, u8* start, i64 size) {
   u64 declared;
   if (!in.varint(declared) || declared != u64(size)) return false;
   u8* out = start;

@@ -2,6 +2,8 @@
 #pragma once
 
 #define DEVICE_NOINLINE inline __attribute__((noinline))
+#define DEVICE_CPU_NOINLINE DEVICE_NOINLINE
+#define ROLLED
 #define DEVICE_TABLE __attribute__((unused)) static const
 #define COPY_FIXED(target, source, size) __builtin_memcpy(static_cast<void*>(target), source, size)
 

@@ -5,6 +5,9 @@
 #define PARAMETER const __grid_constant__
 #define COPY_FIXED(target, source, size) memcpy(target, source, size)
 
+// Unless told that few blocks will do, the compiler spills registers to fit in one more.
+#define LAUNCH_BOUNDS __launch_bounds__(BLOCK, 2)
+
 #include "targets/gpu.h"
 
 constexpr int WAVE = 32;

@@ -3,6 +3,8 @@
 
 #define DEVICE __device__ inline __attribute__((always_inline))
 #define DEVICE_NOINLINE __device__ inline __attribute__((noinline))
+#define DEVICE_CPU_NOINLINE DEVICE
+#define ROLLED _Pragma("unroll 1")
 #define DEVICE_TABLE static __device__ const
 #define SHARED(Type, name) __shared__ Same<Type> name
 
@@ -22,12 +24,11 @@ struct Passed<Args, false> {
   DEVICE const Args& get() const { return *pointer; }
 };
 
-#define DEFINE_KERNEL(symbol, words, body, ...)       \
-  DEVICE void body(const __VA_ARGS__& args);          \
-  extern "C" __global__ void __launch_bounds__(BLOCK) \
-      symbol(PARAMETER Passed<__VA_ARGS__> passed) {  \
-    body(passed.get());                               \
-  }                                                   \
+#define DEFINE_KERNEL(symbol, words, body, ...)                                           \
+  DEVICE void body(const __VA_ARGS__& args);                                              \
+  extern "C" __global__ void LAUNCH_BOUNDS symbol(PARAMETER Passed<__VA_ARGS__> passed) { \
+    body(passed.get());                                                                   \
+  }                                                                                       \
   DEVICE void body(const __VA_ARGS__& args)
 
 DEVICE int lane_id() { return threadIdx.x; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #define PARAMETER const
+#define LAUNCH_BOUNDS __launch_bounds__(BLOCK)
 #define COPY_FIXED(target, source, size) __builtin_memcpy(target, source, size)
 
 #include "targets/gpu.h"

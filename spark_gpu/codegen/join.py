@@ -44,6 +44,12 @@ class Sides:
         return Sides(*sides, pairs, keeps["right"], keeps["left"] or not pairs)
 
 
+def only_asks_for_key(join: Join) -> bool:
+    """Whether it makes no difference which of the build rows with a key a probe finds."""
+    sides = Sides.of(join)
+    return not (sides.pairs or sides.marks_build or join.condition)
+
+
 def may_be_dense(key_types: Sequence[DataType]) -> bool:
     """Whether the table may index its keys as kernels/dense_keys.h does, instead of by hash."""
     return [key.ctype for key in key_types] in (["i32"], ["i64"])
@@ -53,6 +59,7 @@ def build_program(key_types: Sequence[DataType]) -> Program:
     source = Source()
     source.include("join.h")
     source.parameter("slots", "Slots", 2, "slots")
+    source.parameter("hashes", "HashBits", 2, "hashes")
     source.parameter("build", "JoinBuild", 3, "build")
     keys = [
         source.parameter(("key", number), f"Column<{key.ctype}>", 3, "key")
@@ -78,6 +85,23 @@ def probe_drops_rows(probe: Probe) -> bool:
     return probe.mode == "mark" or not keeps
 
 
+def needs_a_match(probe: Probe) -> bool:
+    """Whether a row whose key is not in the table has no effect."""
+    join = probe.join
+    keeps = Sides.of(join).keeps_stream or join.kind in ("anti", "existence")
+    return bool(join.left_keys) and (probe.mode == "mark" or not keeps)
+
+
+def may_match(row: Row, join: Join) -> tuple[str, str]:
+    """C++ for a quick test that every row with a match passes, and for the table's being small."""
+    table, keys = _table(row, join), [row.evaluate(key) for key in Sides.of(join).stream_keys]
+    if may_be_dense([key.type for key in keys]):
+        found = f"{table}.may_hold_integer({keys[0].code})"
+    else:
+        found = f"{table}.may_hold(hash_of({', '.join(key.code for key in keys)}))"
+    return f"bool({all_of(*(key.valid for key in keys))} & {found})", f"{table}.fits_in_cache()"
+
+
 def write_probe(row: Row, probe: Probe) -> None:
     join, sides = probe.join, Sides.of(probe.join)
     matches = _find_matches(row, join, sides)
@@ -100,7 +124,7 @@ def write_paired(row: Row, join: Join) -> None:
 
 def _table(row: Row, join: Join) -> str:
     row.include("join.h")
-    return row.source.parameter(("table", join), "JoinTable", 12, "table")
+    return row.source.parameter(("table", join), "JoinTable", 14, "table")
 
 
 def _find_matches(row: Row, join: Join, sides: Sides) -> str:
@@ -118,6 +142,8 @@ def _find_matches(row: Row, join: Join, sides: Sides) -> str:
     ]
     if may_be_dense([key.type for key in keys]):
         found = f"{table}.find_integer({keys[0].code}, {built[0]})"
+        if only_asks_for_key(join):
+            found = f"Matches{{0, {table}.holds_integer({keys[0].code}, {built[0]})}}"
     else:
         same = all_of(*(f"equal({b}[at], {key.code})" for b, key in zip(built, keys, strict=True)))
         hashed = f"hash_of({', '.join(key.code for key in keys)})"

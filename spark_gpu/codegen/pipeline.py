@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import spark_gpu.codegen.expressions  # noqa: F401  (declares the handlers)
-from spark_gpu.codegen.join import probe_drops_rows, write_paired, write_probe
+from spark_gpu.codegen.join import Sides, probe_drops_rows, write_paired, write_probe
 from spark_gpu.codegen.row import Row, Value
+from spark_gpu.codegen.screens import Screens
 from spark_gpu.codegen.source import Lines, Program, Source
 from spark_gpu.codegen.steps import Paired, Probe, Step, load, write_filter, write_project
 from spark_gpu.plan.expression import Attribute, Expression
@@ -83,8 +84,9 @@ class Pipeline:
             for position, attribute in enumerate(self.inputs)
         }
         tallies: list[list[int]] = []
+        screens = Screens(row, self.inputs)
         for step in self.steps:
-            _write_step(row, step)
+            _write_step(row, step, screens)
             if not tallies or _drops_rows(step):
                 row.lines.add(f"tally[{len(tallies)}]++;")
                 tallies.append([])
@@ -95,6 +97,7 @@ class Pipeline:
         with text.block("struct Pipeline", "};"):
             text.add(f"static constexpr int TALLIES = {len(tallies)};")
             text.extend(ending.members)
+            screens.write(text)
             signature = "compute(const Args& args, i64 row, Output& out, i64* tally)"
             with text.block(f"DEVICE static bool {signature}"):
                 text.extend(row.lines)
@@ -110,16 +113,20 @@ def counted_operators(step: Step) -> list[int]:
     return [step.join.id if isinstance(step, Probe | Paired) else step.id]
 
 
-def _write_step(row: Row, step: Step) -> None:
+def _write_step(row: Row, step: Step, screens: Screens) -> None:
     match step:
         case Filter():
-            write_filter(row, step.condition)
+            write_filter(row, step.condition, screens.take_condition)
         case Project():
             write_project(row, step)
+            screens.follow(step)
         case Probe():
+            screens.add_probe(step)
             write_probe(row, step)
         case Paired():
             write_paired(row, step.join)
+    if isinstance(step, Probe | Paired) and Sides.of(step.join).marks_build:
+        screens.close()
 
 
 def _drops_rows(step: Step) -> bool:

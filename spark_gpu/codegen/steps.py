@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -68,8 +68,12 @@ def write_project(row: Row, project: Project) -> None:
     }
 
 
-def write_filter(row: Row, condition: Expression) -> None:
+def write_filter(
+    row: Row, condition: Expression, is_screened: Callable[[Expression], bool]
+) -> None:
     for check in _conjuncts(condition):
+        if is_screened(check):
+            continue
         row.lines.add(f"if (!{holds(row, check)}) return false;")
         if check.name == "IsNotNull" and check.children[0].column_id is not None:
             row.assume_present(check.children[0].column_id)

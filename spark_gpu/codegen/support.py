@@ -60,6 +60,12 @@ def reason_against(fragment: Fragment) -> str | None:
     return None
 
 
+def may_fail(node: Expression, child: Operator, settings: Mapping[str, str]) -> bool:
+    """Raises `Unsupported` if the device cannot tell."""
+    _check_size([node])
+    return bool(Pipeline(child.output, (), Collect((node,))).generate(settings).failures)
+
+
 def _operators(operator: Operator) -> Iterator[Operator]:
     yield operator
     for value in vars(operator).values():

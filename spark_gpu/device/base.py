@@ -38,8 +38,11 @@ class Module(ABC):
     """The kernels of one compiled source."""
 
     @abstractmethod
-    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> None:
-        """Queues a kernel. The work of one thread runs in order; zero blocks do nothing."""
+    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> int:
+        """Queues a kernel. The work of one thread runs in order; zero blocks do nothing.
+
+        Returns the nanoseconds that it waited for the kernel, which on a GPU are none.
+        """
 
 
 class Device(ABC):
@@ -94,6 +97,20 @@ class Device(ABC):
         self.write(target, data)
         return target
 
+    def staging(self, nbytes: int) -> memoryview:
+        """Uninitialised host memory, followed by `PADDING`, for data that is bound for `lend`."""
+        return memoryview(bytearray(nbytes + PADDING))[:nbytes]
+
+    def lend(self, data: HostMemory) -> Buffer:
+        """Like `upload`, but perhaps without a copy, and so perhaps without alignment or padding.
+
+        `data` must not change until the kernels that read it have been waited for.
+        """
+        return self.adopt(data) if self.can_map_files else self.upload(data)
+
+    def limit_host_memory(self, nbytes: int) -> None:  # noqa: B027
+        """The device keeps freed host memory only while that and what is in use stay below this."""
+
     @abstractmethod
     def read(self, source: Buffer, into: HostMemory) -> None:
         """Waits for this thread's work, then copies `source` to the start of `into`."""
@@ -111,6 +128,9 @@ class Device(ABC):
     @abstractmethod
     def load(self, source: str) -> Module:
         """Compiles C++ that may `#include` files of kernels/. A repeated call is a look-up."""
+
+    def prepare(self, source: str) -> None:  # noqa: B027
+        """Starts compiling what will soon be loaded. An error waits for `load`."""
 
     @abstractmethod
     def synchronize(self) -> None:

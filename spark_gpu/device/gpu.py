@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from spark_gpu.device.cache import KernelCache
 from spark_gpu.device.errors import DeviceError, KernelError
 from spark_gpu.device.gpu_compiler import GpuCompiler, Hiprtc, Nvrtc
 from spark_gpu.device.loading import CompilingDevice, check_fits, check_size, pack_arguments
+from spark_gpu.device.pinned import BUFFER_BYTES, PinnedPair
 
 # kernels/targets/gpu.h has the same two figures.
 _BLOCK = 256
@@ -85,35 +89,54 @@ class GpuDevice(CompilingDevice):
     def write(self, target: Buffer, data: HostMemory) -> None:
         source = np.frombuffer(data, np.uint8)
         check_fits(source.size, target.nbytes)
-        self._queue_copy(target.address, source.ctypes.data, source.size, "HostToDevice")
-        self.synchronize()  # neither vendor promises to have read `data` any sooner
+        with _reporting_faults():
+            for start, size in _pieces(source.size):
+                pinned = self._pinned().take(size)
+                ctypes.memmove(pinned, source.ctypes.data + start, size)
+                self._queue_copy(target.address + start, pinned, size, "HostToDevice")
 
     def read(self, source: Buffer, into: HostMemory) -> None:
         target = np.frombuffer(into, np.uint8)
         if not target.flags.writeable:
             raise ValueError("Cannot copy into read-only memory")
         check_fits(source.nbytes, target.size)
-        self._queue_copy(target.ctypes.data, source.address, source.nbytes, "DeviceToHost")
+        arriving = 0, 0, 0
+        with _reporting_faults():
+            for start, size in _pieces(source.nbytes):
+                pinned = self._pinned().take(size)
+                self._queue_copy(pinned, source.address + start, size, "DeviceToHost")
+                if start:  # the piece before filled the other buffer
+                    self._pinned().wait_for_last_turn()
+                    ctypes.memmove(*arriving)
+                arriving = target.ctypes.data + start, pinned, size
         self.synchronize()
+        ctypes.memmove(*arriving)
 
     def copy(self, target: Buffer, source: Buffer) -> None:
         check_fits(source.nbytes, target.nbytes)
         self._queue_copy(target.address, source.address, source.nbytes, "DeviceToDevice")
 
     def synchronize(self) -> None:
-        try:
+        with _reporting_faults():
             self.stream().synchronize()
-        except RuntimeError as error:
-            raise KernelError(f"Work on the GPU failed: {error}") from error
+
+    def _pinned(self) -> PinnedPair:
+        if not hasattr(_this_thread, "pinned"):
+            _this_thread.pinned = PinnedPair(self._cuda, self.stream())
+        pair: PinnedPair = _this_thread.pinned
+        return pair
 
     def _queue_copy(self, target: int, source: int, nbytes: int, direction: str) -> None:
         if nbytes:
             kind = getattr(self._runtime, f"memcpy{direction}")
             self._runtime.memcpyAsync(target, source, nbytes, kind, self.stream().ptr)
 
+    def _build(self, source: str) -> bytes:
+        return self._compiler.compile(source, self._target, self._cache)
+
     def _compile(self, source: str) -> Module:
         module = self._cuda.Module()
-        module.load(self._compiler.compile(source, self._target, self._cache))
+        module.load(self._build(source))
         return _GpuModule(self, module)
 
 
@@ -123,9 +146,9 @@ class _GpuModule(Module):
         self._module = module
         self._kernels: dict[str, Any] = {}
 
-    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> None:
+    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> int:
         if blocks == 0:  # CuPy would make it one
-            return
+            return 0
         packed = pack_arguments(kernel, arguments)
         if len(packed) > _MOST_BYTES_BY_VALUE:
             on_device = self._device.upload(packed)
@@ -138,6 +161,20 @@ class _GpuModule(Module):
             self._kernels[kernel]((blocks,), (_BLOCK,), (by_value,), stream=self._device.stream())
         except RuntimeError as error:
             raise KernelError(f"Cannot launch {kernel}: {error}") from error
+        return 0
+
+
+def _pieces(nbytes: int) -> Iterator[tuple[int, int]]:
+    return ((at, min(BUFFER_BYTES, nbytes - at)) for at in range(0, nbytes, BUFFER_BYTES))
+
+
+@contextmanager
+def _reporting_faults() -> Iterator[None]:
+    """A kernel's fault shows in whichever call next waits."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise KernelError(f"Work on the GPU failed: {error}") from error
 
 
 def _import_cupy(name: str) -> Any:

@@ -42,6 +42,7 @@ class GpuCompiler(ABC):
     name: str
     prelude: str
     how_to_install: str
+    usage_flag: str
 
     def __init__(self, libraries: list[str]) -> None:
         self._libraries = libraries
@@ -54,6 +55,12 @@ class GpuCompiler(ABC):
         flags, output = self.options(target)
         key = [self._identity, *flags, text]
         return kernel_cache.read(key, lambda: self._run(text, flags, output, target))
+
+    def usage_log(self, source: str, target: str) -> str:
+        """What the compiler says of each kernel's registers and memory."""
+        flags = [*self.options(target)[0], self.usage_flag]
+        log = self._run(inline_includes(source, self.prelude), flags, "ProgramLog", target)
+        return log.decode(errors="replace")
 
     @abstractmethod
     def options(self, target: str) -> tuple[list[str], str]:
@@ -85,6 +92,7 @@ class GpuCompiler(ABC):
 class Nvrtc(GpuCompiler):
     name = "NVRTC"
     prelude = "cuda"
+    usage_flag = "--ptxas-options=-v"
     how_to_install = "Run: pip install 'spark-gpu[cuda13]', or [cuda12] for a CUDA 12 driver."
 
     def __init__(self, driver_major: int = 13) -> None:
@@ -117,6 +125,7 @@ class Nvrtc(GpuCompiler):
 class Hiprtc(GpuCompiler):
     name = "hipRTC"
     prelude = "rocm"
+    usage_flag = "-Rpass-analysis=kernel-resource-usage"
     how_to_install = "Install ROCm, and set ROCM_PATH if it is not in /opt/rocm."
 
     def __init__(self) -> None:

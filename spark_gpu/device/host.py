@@ -6,6 +6,7 @@ import ctypes
 import weakref
 from collections.abc import Callable
 from pathlib import Path
+from time import perf_counter_ns
 
 import pyarrow as pa
 
@@ -42,14 +43,16 @@ class HostModule(Module):
         weakref.finalize(self, _unload, self._library._handle).atexit = False
         self._kernels: dict[str, tuple[Callable[[bytes], None], int]] = {}
 
-    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> None:
+    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> int:
         function, words = self._kernels.get(kernel) or self._find(kernel)
         if len(arguments) != words:
             raise KernelError(f"{kernel} takes {words} words, but was given {len(arguments)}")
-        if blocks == 1:
-            function(pack_arguments(kernel, arguments))
-        elif blocks != 0:
+        if blocks not in (0, 1):
             raise KernelError(f"{kernel} was given {blocks} blocks, but max_blocks is 1")
+        packed, start = pack_arguments(kernel, arguments), perf_counter_ns()
+        if blocks:
+            function(packed)
+        return perf_counter_ns() - start
 
     def _find(self, kernel: str) -> tuple[Callable[[bytes], None], int]:
         try:
@@ -66,7 +69,7 @@ class HostDevice(CompilingDevice):
     name = "host"
     block_size = 1
     max_blocks = 1
-    batch_rows = 128 * 1024
+    batch_rows = 1024 * 1024
     can_map_files = True
 
     def __init__(self, cache: KernelCache) -> None:
@@ -76,8 +79,8 @@ class HostDevice(CompilingDevice):
 
     def allocate(self, nbytes: int) -> Buffer:
         nbytes = check_size(nbytes)
-        memory = pa.allocate_buffer(nbytes + PADDING)
-        return Buffer(memory.address, nbytes, memory)
+        block = self._recycler.take(nbytes + PADDING)
+        return Buffer(block.memory.address, nbytes, block)
 
     def adopt(self, memory: HostMemory) -> Buffer:
         view = pa.py_buffer(memory)
@@ -103,8 +106,11 @@ class HostDevice(CompilingDevice):
     def synchronize(self) -> None:
         """A launch returns only when its kernel has."""
 
+    def _build(self, source: str) -> Path:
+        return self._compiler.library(inline_includes(source, "host"), _FLAGS)
+
     def _compile(self, source: str) -> Module:
-        return HostModule(self._compiler.library(inline_includes(source, "host"), _FLAGS))
+        return HostModule(self._build(source))
 
 
 def _move(target: int, room: int, source: int, nbytes: int) -> None:

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import operator
+import os
 import struct
 import threading
 from abc import abstractmethod
 from collections import OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from spark_gpu.device.base import Argument, Buffer, Device, Module
+from spark_gpu.device.base import PADDING, Argument, Buffer, Device, Module
 from spark_gpu.device.errors import KernelError
+from spark_gpu.device.recycler import Recycler
 
 MAX_MODULES = 512
+_BACKGROUND_COMPILERS = min(4, os.cpu_count() or 1)
 
 
 @dataclass
@@ -28,17 +32,47 @@ class CompilingDevice(Device):
     def __init__(self) -> None:
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._entries_lock = threading.Lock()
+        self._recycler = Recycler()
+        self._compilers = threading.Semaphore(_BACKGROUND_COMPILERS)
+
+    def staging(self, nbytes: int) -> memoryview:
+        return self._recycler.take(nbytes + PADDING).view()[:nbytes]
+
+    def limit_host_memory(self, nbytes: int) -> None:
+        self._recycler.limit = nbytes
 
     def load(self, source: str) -> Module:
+        entry = self._entry(source)
+        if entry.module is None:
+            with entry.compiling:
+                entry.module = entry.module or self._compile(source)
+        return entry.module
+
+    def prepare(self, source: str) -> None:
+        def build(entry: _Entry) -> None:
+            with self._compilers, entry.compiling, suppress(Exception):
+                if entry.module is None:
+                    self._build(source)
+
+        if source not in self._entries:
+            # Unlike a pool's, these threads end with their work.
+            threading.Thread(target=build, args=[self._entry(source)]).start()
+
+    def sources(self) -> list[str]:
+        with self._entries_lock:
+            return [source for source, entry in self._entries.items() if entry.module]
+
+    def _entry(self, source: str) -> _Entry:
         with self._entries_lock:
             entry = self._entries.get(source) or self._entries.setdefault(source, _Entry())
             self._entries.move_to_end(source)
             if len(self._entries) > MAX_MODULES:
                 self._entries.popitem(last=False)
-        if entry.module is None:
-            with entry.compiling:
-                entry.module = entry.module or self._compile(source)
-        return entry.module
+            return entry
+
+    @abstractmethod
+    def _build(self, source: str) -> object:
+        """Puts the binary in the cache on disk. Any thread may call it."""
 
     @abstractmethod
     def _compile(self, source: str) -> Module: ...

@@ -13,6 +13,7 @@ import threading
 import weakref
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import perf_counter_ns
 from typing import IO
 
 import numpy as np
@@ -107,10 +108,13 @@ class SimtDevice(CompilingDevice):
         live = self._memory.allocations.copy() if self._checks.sends_allocations else {}
         return b"".join(struct.pack("2Q", at, size + PADDING) for at, size in live.items())
 
-    def _compile(self, source: str) -> Module:
+    def _build(self, source: str) -> Path:
         flags = ["-O1", f"-DSIMT_WAVE={self._wave}", f"-DSIMT_BLOCK={_BLOCK}"]
         flags += [*self._checks.kernel_flags, "-fno-sanitize-recover=all"]
-        return _SimtModule(self, self._compiler.library(inline_includes(source, "simt"), flags))
+        return self._compiler.library(inline_includes(source, "simt"), flags)
+
+    def _compile(self, source: str) -> Module:
+        return _SimtModule(self, self._build(source))
 
     def _start_process(self) -> _KernelProcess:
         text = inline_includes('#include "simt/main.cpp"', "simt")
@@ -127,8 +131,10 @@ class _SimtModule(Module):
         self._device = device
         self._library = library
 
-    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> None:
+    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> int:
+        start = perf_counter_ns()
         self._device.run(self._library, kernel, blocks, arguments)
+        return perf_counter_ns() - start
 
 
 class _KernelProcess:

@@ -15,6 +15,7 @@ from spark_gpu.engine.collect import collect, kept_rows
 from spark_gpu.engine.hash_parts import DEEPEST, depths_of, hash_parts
 from spark_gpu.engine.hash_table import Slots
 from spark_gpu.engine.kernel import Arguments, Status
+from spark_gpu.engine.reduction import Reduction
 from spark_gpu.engine.splitting import in_pieces_that_fit
 from spark_gpu.engine.stream import FusedKernel, Stream
 from spark_gpu.engine.task import RowError, Task
@@ -61,13 +62,17 @@ def _tables(
     if any(parameter.key == "arena" for parameter in fused.generated.program.parameters):
         stream, fused = _compute_inputs_first(task, operator, stream)
 
+    fused.expect_use()
     table = _GroupTable(task, operator, fused)
+    reduction = Reduction(task.device.batch_rows)
     for batch in stream.batches:
-        if may_spill and table.is_too_full_for(batch):
+        if (may_spill and table.is_too_full_for(batch)) or reduction.wants_new_table(table.size):
             yield table
-            table = _GroupTable(task, operator, fused)
+            table = _GroupTable(task, operator, fused, reduction.start_table())
         for piece, scratch in in_pieces_that_fit(task, batch, table.make_room):
-            table.add(piece, scratch)
+            rows = table.add(piece, scratch)
+            if operator.partial and operator.keys:
+                reduction.note(rows, table.size)
     table.is_last = True
     yield table
 
@@ -87,13 +92,17 @@ def _compute_inputs_first(
 
 
 class _GroupTable:
-    def __init__(self, task: Task, operator: Aggregate, fused: FusedKernel) -> None:
+    def __init__(
+        self, task: Task, operator: Aggregate, fused: FusedKernel, hashes: bool = True
+    ) -> None:
+        """Unless it `hashes`, every row becomes a group."""
+        self._hashes = hashes
         self._task = task
         self._device = task.device
         self._operator = operator
         self._fused = fused
         self.is_last = False
-        self._size = 0
+        self.size = 0
         self._capacity = 0
         self._group_bytes = 0
         self._memory: Buffer | None = None
@@ -110,10 +119,10 @@ class _GroupTable:
         if not operator.keys:
             self._reserve(1)
             assert self._memory is not None
-            self._memory, self._size = self._device.filled(self._memory.nbytes), 1
+            self._memory, self.size = self._device.filled(self._memory.nbytes), 1
 
     def is_too_full_for(self, batch: Batch) -> bool:
-        size, held = self._size, self._size * self._group_bytes
+        size, held = self.size, self.size * self._group_bytes
         if not self._operator.keys or size < batch.rows // 4:
             return False
         if self._operator.partial:
@@ -133,12 +142,13 @@ class _GroupTable:
     def make_room(self, batch: Batch) -> dict[Hashable, Buffer]:
         """Returns the scratch memory that adding the batch needs."""
         if self._operator.keys:
-            self._reserve(self._size + batch.rows)
+            self._reserve(self.size + batch.rows)
         return {key: self._device.allocate(batch.rows * _SCRATCH_WIDTH) for key in self._scratch}
 
-    def add(self, batch: Batch, scratch: dict[Hashable, Buffer]) -> None:
+    def add(self, batch: Batch, scratch: dict[Hashable, Buffer]) -> int:
+        """Returns how many rows passed the stream's steps."""
         if not batch.rows:
-            return
+            return 0
         arguments = self._arguments({key: (memory,) for key, memory in scratch.items()})
         status = self._fused.status(batch.rows)
         self._fused.launch("update", batch, status, arguments)
@@ -146,20 +156,21 @@ class _GroupTable:
             row, site = status.failure
             raise self._fused.row_error(batch.slice(row, 1), site, arguments, 0)
         self._fused.count_rows(status.tallies)
-        self._size += status.new_groups
+        self.size += status.new_groups
 
         if scratch or (self._has_strings and status.new_groups):
             heaps = self._fused.heaps(batch) if self._has_strings else ()
             self._borrowed.update(dict.fromkeys((*heaps, *scratch.values())))
             self._rows_since_settled += batch.rows
             # Settling visits every group, so it waits until as many rows have passed.
-            if self._rows_since_settled >= max(self._size, self._device.batch_rows):
+            if self._rows_since_settled >= max(self.size, self._device.batch_rows):
                 self._settle()
+        return status.tallies[-1] if status.tallies else batch.rows
 
     def groups(self) -> Iterator[Batch]:
-        if not self._size:
+        if not self.size:
             return
-        device, size, self._slots = self._device, self._size, None
+        device, size, self._slots = self._device, self.size, None
         columns = tuple(
             Column(
                 value.type,
@@ -179,7 +190,7 @@ class _GroupTable:
 
     def _arguments(self, others: Arguments) -> dict[Hashable, Sequence[Argument]]:
         slots = self._slots.arguments() if self._slots else (None, 0)
-        return {"table": (*slots, self._memory, self._size), **others}
+        return {"table": (*slots, self._memory, self.size), **others}
 
     def _launch_on_groups(self, kernel: str, status: Status, arguments: Arguments) -> Status:
         self._fused.launch(kernel, _NO_ROWS, status, self._arguments(arguments))
@@ -193,17 +204,18 @@ class _GroupTable:
             (self._fused.kernels, "group size"),
             lambda: self._launch_on_groups("group_size", self._fused.status(1), {}).answer,
         )
-        slots = Slots.for_entries(self._device, groups, self._slots)
-        memory = self._device.allocate(slots.capacity * self._group_bytes)
+        slots = Slots.for_entries(self._device, groups, self._slots) if self._hashes else None
+        capacity = slots.capacity if slots else groups + self.size
+        memory = self._device.allocate(capacity * self._group_bytes)
         if self._memory is not None:
-            self._device.copy(memory, self._memory.slice(0, self._size * self._group_bytes))
-        self._slots, self._capacity, self._memory = slots, slots.capacity, memory
+            self._device.copy(memory, self._memory.slice(0, self.size * self._group_bytes))
+        self._slots, self._capacity, self._memory = slots, capacity, memory
 
     def _settle(self) -> None:
-        measured = self._launch_on_groups("measure", self._fused.status(self._size), {})
+        measured = self._launch_on_groups("measure", self._fused.status(self.size), {})
         heap = self._device.allocate(measured.answer)
         if heap.nbytes:
-            status = self._fused.status(self._size)
+            status = self._fused.status(self.size)
             self._launch_on_groups("adopt", status, {"heap": status.arena(heap)})
         self._borrowed = {heap: None}
         self._rows_since_settled = 0

@@ -59,6 +59,8 @@ class _Collector:
             and all(is_input(value.origin) for value in self._outputs)
             and not fused.generated.failures
         )
+        if not self._only_renames:
+            fused.expect_use()
 
     def run(self, batches: Iterator[Batch]) -> Iterator[Batch]:
         for batch in batches:
@@ -84,8 +86,9 @@ class _Collector:
         else:
             # Spark would have delivered the rows before this one, and a limit may want no more.
             row, site = status.failure
+            arena_bytes = self._arena_bytes  # those rows may do with less than this one needs
             yield from self.run(iter([batch.slice(0, row)]))
-            raise self._fused.row_error(batch.slice(row, 1), site, {}, self._arena_bytes)
+            raise self._fused.row_error(batch.slice(row, 1), site, {}, arena_bytes)
 
     def _launch(self, batch: Batch) -> tuple[tuple[Column, ...], Status]:
         arena = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 
-from spark_gpu.codegen.join import Sides
+from spark_gpu.codegen.join import Sides, only_asks_for_key
 from spark_gpu.engine.collect import collect
 from spark_gpu.engine.join_probe import probed, table_of
 from spark_gpu.engine.join_spilled import spilled_join
@@ -35,8 +35,8 @@ def join(task: Task, operator: Join, open_stream: Callable[[Operator], Stream]) 
         return table
 
     if isinstance(sides.build, Broadcast):
-        keys = tuple(_shape(key, columns) for key in sides.build_keys)
-        table = task.use_broadcast(sides.build.key).get(keys, build_for_all_tasks)
+        keys = only_asks_for_key(operator), *(_shape(key, columns) for key in sides.build_keys)
+        table = task.use_broadcast(sides.build.key).get(keys, build_for_all_tasks, task.profile)
         if table is None and _computes_lazily(sides.stream):
             table = build(even_if_large=True)
     else:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from spark_gpu.codegen.join import BUILD_ROW, FIRST_MATCH, MATCH_COUNT, Sides
+from spark_gpu.codegen.join import BUILD_ROW, FIRST_MATCH, MATCH_COUNT, Sides, only_asks_for_key
 from spark_gpu.codegen.steps import Paired, Probe
 from spark_gpu.device.base import Buffer
 from spark_gpu.engine.batch import INDEX_WIDTH, Batch, Column
@@ -29,7 +29,8 @@ def table_of(task: Task, operator: Join, batches: Iterable[Batch]) -> JoinTable:
     computed, positions = with_computed(columns, sides.build_keys)
     whole = gather_all(task.device, types_of(columns, computed), batches)
     rows = Batch(whole.rows, whole.columns[: len(columns)])
-    return build_table(task, rows, [whole.columns[position] for position in positions])
+    keys = [whole.columns[position] for position in positions]
+    return build_table(task, rows, keys, only_asks_for_key(operator))
 
 
 def probed(task: Task, operator: Join, table: JoinTable, stream: Stream) -> Stream:

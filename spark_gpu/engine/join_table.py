@@ -18,12 +18,14 @@ from spark_gpu.engine.task import Task
 MEMBERS_SOURCE = '#include "join_members.h"'
 _DENSE_SOURCE = '#include "dense_build.h"'
 
-# The words of a `Slots` and of a `DenseKeys` that a table does not use.
-_NO_SLOTS = (None,) * 2
+# The words of a `Slots` with its `HashBits`, and of a `DenseKeys`, that a table does not use.
+_NO_SLOTS = (None,) * 4
 _NOT_DENSE = (None,) * 5
 # Keys are dense if they span no more than so many words of 64.
 _DENSE_WORDS_PER_ROW = 4
 _DENSE_WORDS_ALWAYS = 1 << 15
+_SLOTS_PER_HASH_WORD_BITS = 3
+_LEAST_HASH_WORDS_BITS = 8
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,13 @@ class JoinTable:
         return *self.slots, *self.dense, *lists, self.rows.rows, self.null_keys, matched
 
 
-def build_table(task: Task, rows: Batch, keys: Sequence[Column]) -> JoinTable:
-    """`keys` are columns without an index. With none, every row matches every probe."""
+def build_table(
+    task: Task, rows: Batch, keys: Sequence[Column], one_is_enough: bool = False
+) -> JoinTable:
+    """`keys` are columns without an index. With none, every row matches every probe.
+
+    With `one_is_enough`, a probe finds only one of the rows that share a key.
+    """
     if not keys:
         return JoinTable(rows)
     device = task.device
@@ -59,7 +66,8 @@ def build_table(task: Task, rows: Batch, keys: Sequence[Column]) -> JoinTable:
         dense = _index_densely(device, keys[0], rows.rows, leaders, counts)
     slots = _NO_SLOTS if dense else _hash(task, keys, rows.rows, leaders, counts)
     null_keys, followers = download_words(device, counts)
-    lists = _list_members(device, rows.rows, leaders) if followers else (None, None)
+    needs_lists = followers and not one_is_enough
+    lists = _list_members(device, rows.rows, leaders) if needs_lists else (None, None)
     return JoinTable(rows, keys, slots, dense or _NOT_DENSE, null_keys, *lists)
 
 
@@ -68,14 +76,17 @@ def _hash(
 ) -> Sequence[Argument]:
     device, types = task.device, tuple(key.type for key in keys)
     kernels = task.stage.get(("build", types), lambda: Kernels(device, build_program(types)))
-    slots = Slots.for_entries(device, rows).arguments()
+    slots = Slots.for_entries(device, rows)
+    word_bits = max(slots.bits - _SLOTS_PER_HASH_WORD_BITS, _LEAST_HASH_WORDS_BITS)
+    hashes = device.filled(WORD << word_bits), 64 - word_bits
     arguments: Arguments = {
-        "slots": slots,
+        "slots": slots.arguments(),
+        "hashes": hashes,
         "build": (rows, leaders, counts),
         **{("key", number): key.arguments() for number, key in enumerate(keys)},
     }
     kernels.launch(device, "build", device.blocks_for(rows), arguments)
-    return slots
+    return *slots.arguments(), *hashes
 
 
 def _index_densely(

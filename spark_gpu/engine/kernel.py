@@ -19,11 +19,10 @@ _FAILURE_SITE_BITS = 24
 
 
 class Kernels:
-    """A compiled program with its constants. Tasks share it."""
+    """A program with its constants on the device. Tasks share it."""
 
     def __init__(self, device: Device, program: Program) -> None:
         self._program = program
-        self._module = device.load(program.text)
         texts = {
             key: device.upload(value)
             for key, value in program.constants.items()
@@ -48,7 +47,7 @@ class Kernels:
         ]
         if self._program.indirect:
             words = [upload_structs(device, [words])]
-        self._module.launch(kernel, blocks, *words)
+        device.load(self._program.text).launch(kernel, blocks, *words)
 
 
 class Status:

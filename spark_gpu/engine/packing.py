@@ -142,7 +142,8 @@ def _unpack(
     sections = np.frombuffer(chunk, np.uint32)[offsets[:, None] // 4 + np.arange(2, 2 + len(types))]
     forms = np.bitwise_or.reduce(sections, axis=0).tolist()
 
-    uploaded = device.upload(chunk)
+    has_strings = any(type.is_view for type in types)
+    uploaded = device.upload(chunk) if has_strings else device.lend(chunk)
     columns = tuple(
         Column(
             type,
@@ -158,7 +159,7 @@ def _unpack(
     tails = device.allocate(WORD * len(columns) * blocks)
     arguments = uploaded, parts, parts.slice(WORD * count), count, table, len(columns), tails
     module = device.load(_UNPACK_SOURCE)
-    if blocks > 1 and any(type.is_view for type in types):
+    if blocks > 1 and has_strings:
         module.launch("measure_tails", blocks, *arguments)
     module.launch("read_parts", blocks, *arguments)
     return Batch(rows, columns)

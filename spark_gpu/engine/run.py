@@ -81,6 +81,7 @@ def _counted(task: Task, pipeline: list[int], operator: plan.Operator) -> Iterat
     for batch in _batches(task, pipeline, operator):
         if batch.rows:
             task.metrics[operator.id]["rows"] += batch.rows
+            task.profile["batches"] += isinstance(operator, plan.Scan | plan.Input | plan.Broadcast)
             yield batch
 
 

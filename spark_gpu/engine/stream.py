@@ -48,11 +48,18 @@ class FusedKernel:
         self._arguments = {key: column.arguments() for key, column in stream.columns.items()}
         self._compiled: Kernels | None = None
 
+    def expect_use(self) -> None:
+        """It is then compiled beside the task's other kernels, when the first is needed."""
+        self._task.expected_sources.append(self.generated.program.text)
+
     @property
     def kernels(self) -> Kernels:
         """Compiled on first use, since an empty task needs none."""
         if self._compiled is None:
             device, program = self._task.device, self.generated.program
+            while self._task.expected_sources:
+                if (source := self._task.expected_sources.pop()) is not program.text:
+                    device.prepare(source)
             self._compiled = self._task.stage.get(program, lambda: Kernels(device, program))
         return self._compiled
 

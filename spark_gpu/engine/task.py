@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from time import perf_counter_ns
 from typing import Any, Protocol, TypeVar
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ import pyarrow as pa
 from spark_gpu.device.base import Device
 from spark_gpu.engine.memory import Allowance
 from spark_gpu.engine.meter import Meter, Metrics
+from spark_gpu.engine.profile import Profile
 from spark_gpu.engine.task_device import TaskDevice
 
 T = TypeVar("T")
@@ -50,12 +52,16 @@ class Memo:
         self._values: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
-    def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._values:
-                self._values[key] = make()
-            value: T = self._values[key]
-            return value
+    def get(self, key: Hashable, make: Callable[[], T], profile: Profile | None = None) -> T:
+        if key not in self._values:
+            asked = perf_counter_ns()
+            with self._locks.setdefault(key, threading.Lock()):
+                if profile is not None:
+                    profile["waiting"] += perf_counter_ns() - asked
+                if key not in self._values:
+                    self._values[key] = make()
+        value: T = self._values[key]
+        return value
 
 
 class Broadcasts:
@@ -100,11 +106,14 @@ class Task:
     memory: Allowance = field(default_factory=Allowance)
     cancelled: threading.Event = field(default_factory=threading.Event)
     """Any thread may set it. The task then raises `Cancelled` at its next allocation or wait."""
+    profile: Profile = field(default_factory=Profile)
+    expected_sources: list[str] = field(default_factory=list)
+    """Of kernels that will run if rows come, the last to run first."""
 
     def __post_init__(self) -> None:
         self.meter = Meter(self.metrics)
         self.device = self._own_device = TaskDevice(
-            self.device, self.memory, self.meter, partial(_check, self.cancelled)
+            self.device, self.memory, self.meter, self.profile, partial(_check, self.cancelled)
         )
 
     @property

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from time import perf_counter_ns
 
-from spark_gpu.device.base import Buffer, Device, HostMemory, Module
+from spark_gpu.device.base import Argument, Buffer, Device, HostMemory, Module
 from spark_gpu.engine.memory import Allowance
 from spark_gpu.engine.meter import Meter
+from spark_gpu.engine.profile import KERNEL, Profile
 
 _SHARE_PER_ROW = 2048
 _BATCHES_IN_A_SHARE = 8
 _LEAST_BATCH_ROWS = 256
 _LOOK_UP_NANOSECONDS = 100_000
+_TIMED_BYTES = 64 << 10
+"""A smaller transfer is mostly Python's work, and is counted so."""
+_FILL, _COPY, _WAIT = (KERNEL + name for name in ("(fill)", "(copy)", "(wait)"))
 
 
 def batch_rows_within(device: Device, share: int) -> int:
@@ -22,14 +26,21 @@ def batch_rows_within(device: Device, share: int) -> int:
 
 class TaskDevice(Device):
     def __init__(
-        self, whole: Device, memory: Allowance, meter: Meter, check_cancelled: Callable[[], None]
+        self,
+        whole: Device,
+        memory: Allowance,
+        meter: Meter,
+        profile: Profile,
+        check_cancelled: Callable[[], None],
     ) -> None:
         self.whole: Device = whole.whole if isinstance(whole, TaskDevice) else whole
         self.name, self.description = whole.name, whole.description
         self.block_size, self.max_blocks = whole.block_size, whole.max_blocks
         self._memory = memory
         self._meter = meter
+        self._profile = profile
         self._check_cancelled = check_cancelled
+        self._modules: dict[str, Module] = {}
         self.fit_batches()
 
     def fit_batches(self) -> None:
@@ -44,25 +55,74 @@ class TaskDevice(Device):
         return self._memory.allocate(self.whole, int(nbytes))
 
     def fill(self, target: Buffer, byte: int) -> None:
+        start = perf_counter_ns()
         self.whole.fill(target, byte)
+        self._credit(_FILL, start, target.nbytes)
 
     def write(self, target: Buffer, data: HostMemory) -> None:
+        start, nbytes = perf_counter_ns(), memoryview(data).nbytes
         self.whole.write(target, data)
-        self._meter.add("bytesUp", memoryview(data).nbytes)
+        self._moved("bytesUp", start, nbytes)
+
+    def staging(self, nbytes: int) -> memoryview:
+        return self.whole.staging(nbytes)
+
+    def lend(self, data: HostMemory) -> Buffer:
+        if not self.whole.can_map_files:
+            return self.upload(data)
+        lent = self.whole.adopt(data)
+        self._profile["bytesUp"] += lent.nbytes
+        self._meter.add("bytesUp", lent.nbytes)
+        return lent
 
     def read(self, source: Buffer, into: HostMemory) -> None:
+        self.synchronize()
+        start = perf_counter_ns()
         self.whole.read(source, into)
-        self._meter.add("bytesDown", source.nbytes)
+        self._moved("bytesDown", start, source.nbytes)
 
     def copy(self, target: Buffer, source: Buffer) -> None:
+        start = perf_counter_ns()
         self.whole.copy(target, source)
+        self._credit(_COPY, start, source.nbytes)
 
     def load(self, source: str) -> Module:
-        start = perf_counter_ns()
-        module = self.whole.load(source)
-        if (elapsed := perf_counter_ns() - start) > _LOOK_UP_NANOSECONDS:
-            self._meter.add("compileTime", elapsed)
-        return module
+        if source not in self._modules:
+            start = perf_counter_ns()
+            self._modules[source] = _TimedModule(self.whole.load(source), self._profile)
+            if (elapsed := perf_counter_ns() - start) > _LOOK_UP_NANOSECONDS:
+                self._meter.add("compileTime", elapsed)
+                self._profile["compile"] += elapsed
+        return self._modules[source]
+
+    def prepare(self, source: str) -> None:
+        self.whole.prepare(source)
 
     def synchronize(self) -> None:
+        start = perf_counter_ns()
         self.whole.synchronize()
+        self._profile[_WAIT] += perf_counter_ns() - start
+        self._profile["waits"] += 1
+
+    def _moved(self, direction: str, start: int, nbytes: int) -> None:
+        self._credit("copies", start, nbytes)
+        self._profile[direction] += nbytes
+        self._meter.add(direction, nbytes)
+
+    def _credit(self, kind: str, start: int, nbytes: int) -> None:
+        if nbytes >= _TIMED_BYTES:
+            self._profile[kind] += perf_counter_ns() - start
+
+
+class _TimedModule(Module):
+    """On a GPU a launch only queues its kernel, whose time then shows in the next wait."""
+
+    def __init__(self, module: Module, profile: Profile) -> None:
+        self._module = module
+        self._profile = profile
+
+    def launch(self, kernel: str, blocks: int, *arguments: Argument) -> int:
+        waited = self._module.launch(kernel, blocks, *arguments)
+        self._profile[KERNEL + kernel] += waited
+        self._profile["launches"] += 1
+        return waited

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, Row, SparkSession
 
 _PLUGIN_OFF = {"spark.gpu.enabled": "false"}
-_PLUGIN_ON = {"spark.gpu.enabled": "true", "spark.gpu.explainOnly": "false"}
+_PLUGIN_ON = {
+    "spark.gpu.enabled": "true",
+    "spark.gpu.explainOnly": "false",
+    # Or a small sample would compare Spark with itself.
+    "spark.gpu.minInputBytes": "0",
+}
 
 
 @dataclass(frozen=True, repr=False)

@@ -44,6 +44,10 @@ class Scan(Operator):
     options: Mapping[str, Any]
     filters: tuple[Expression, ...] = ()
     """Only for skipping data: a Filter above applies them again."""
+    float_tests: tuple[Expression, ...] = ()
+    """The comparisons of a float with literals that Spark's reader would skip data by."""
+    leading_filter: Expression | None = None
+    """What the Filter above evaluates before a condition that Spark's reader would skip data by."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,6 +8,8 @@ import logging
 import sys
 import threading
 import traceback
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import spark_gpu
@@ -20,12 +22,15 @@ def main() -> None:
     logging.basicConfig(format="spark-gpu log: %(message)s")
     logging.getLogger("spark_gpu").setLevel(logging.INFO)
 
+    # The imports take as long as the JVM takes to write its options, so they come first. A failure
+    # shows below, since a jar of another version gets its answer whatever else is wrong.
+    with suppress(Exception):
+        import_module("spark_gpu.worker.server")
     options = json.loads(sys.stdin.readline())
     threading.Thread(target=_exit_with_the_jvm).start()
     greeting: dict[str, Any] = {"version": spark_gpu.__version__}
     try:
         if options.pop("version") == spark_gpu.__version__:
-            # Imported late: a jar of another version gets its answer whatever else is wrong.
             from spark_gpu.worker.server import Options, serve
 
             greeting |= serve(Options(**options))

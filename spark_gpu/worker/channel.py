@@ -11,6 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from spark_gpu.engine.memory import Pool
+from spark_gpu.engine.profile import Profile
 from spark_gpu.engine.task import FileRange
 from spark_gpu.worker.batches import read_batch
 from spark_gpu.worker.segments import Segment
@@ -56,20 +57,19 @@ class Channel:
             raise OSError(answer["unreadable"])
         return segment.memory[:total]
 
-    def pull(self, slot: int) -> Iterator[tuple[Segment, Any]]:
-        """Each batch of a feed: where it lies, and its layout."""
-        last = False
-        while not last:
-            layout = _ask(self._callbacks.pull, slot)
-            last = layout["last"]
-            if layout["rows"]:
-                yield self.segment(slot + 1), layout
+    def pull(self, slot: int) -> tuple[Segment, Any]:
+        """A feed's next batch: where it lies, and its layout."""
+        layout = _ask(self._callbacks.pull, slot)
+        return self.segment(slot + 1), layout
 
 
 class TaskInputs:
     """What a Spark task feeds to its fragment."""
 
-    def __init__(self, channel: Channel, partition: int, parameters: Sequence[Any]) -> None:
+    def __init__(
+        self, channel: Channel, partition: int, parameters: Sequence[Any], profile: Profile
+    ) -> None:
+        self._profile = profile
         self.partition = partition
         self._channel = channel
         self._parameters = parameters
@@ -78,7 +78,7 @@ class TaskInputs:
         return self._parameters[slot]
 
     def arrow(self, slot: int) -> Iterator[pa.RecordBatch]:
-        for segment, layout in self._channel.pull(slot):
+        for segment, layout in self._pulled(slot, "feeds"):
             yield read_batch(segment, layout)
 
     def reread(self, slot: int, split: int, start: int, length: int) -> Iterator[pa.RecordBatch]:
@@ -86,12 +86,22 @@ class TaskInputs:
         return self.arrow(slot)
 
     def fetch(self, slot: int, now: Sequence[FileRange], later: Sequence[FileRange]) -> memoryview:
-        return self._channel.fetch(slot, now, later)
+        with self._profile.timing("read"):
+            return self._channel.fetch(slot, now, later)
 
     def packed(self, slot: int) -> Iterator[memoryview]:
-        for segment, layout in self._channel.pull(slot):
+        for segment, layout in self._pulled(slot, "shuffleRead"):
             start, size = layout["chunk"]
             yield segment.memory[start : start + size]
+
+    def _pulled(self, slot: int, kind: str) -> Iterator[tuple[Segment, Any]]:
+        last = False
+        while not last:
+            with self._profile.timing(kind):
+                segment, layout = self._channel.pull(slot)
+            last = layout["last"]
+            if layout["rows"]:
+                yield segment, layout
 
 
 def _ask(callback: Any, *arguments: int | str) -> Any:

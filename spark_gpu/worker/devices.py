@@ -9,6 +9,7 @@ from spark_gpu.device import GPU_NAMES, Device, DeviceError, open_device
 from spark_gpu.engine.memory import Budget
 from spark_gpu.engine.task import Broadcasts, Memo
 from spark_gpu.worker.lifetime import LOST_DEVICE, exit_now
+from spark_gpu.worker.warm_up import warm_up
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +34,8 @@ class Devices:
     def choose(self, avoid_gpu: bool) -> Site:
         if avoid_gpu and is_gpu(self.main.device):
             return self._opened.get("host", self._open_host)
+        # Not at start-up, which a job that stays on Spark would pay for.
+        self._opened.get("warm", lambda: warm_up(self.main.device))
         return self.main
 
     def _open_host(self) -> Site:

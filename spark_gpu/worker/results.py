@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 from contextlib import closing
+from time import perf_counter_ns
 from typing import Any
 
 import pyarrow as pa
@@ -31,7 +32,10 @@ def replies(
                 if isinstance(result, Buffer):
                     segment.reserve(result.nbytes)
                     task.device.read(result, segment.memory)
+                    handed_over = perf_counter_ns()
                     yield {}
+                    if fragment.partitioning:
+                        task.profile["shuffleWrite"] += perf_counter_ns() - handed_over
                 else:
                     if not fragment.files:
                         _check_types(result, fragment)

@@ -16,8 +16,10 @@ from weakref import WeakValueDictionary
 
 from spark_gpu.codegen.support import reason_against
 from spark_gpu.device import Device, DeviceError
+from spark_gpu.device.loading import CompilingDevice
 from spark_gpu.engine.capture import record
 from spark_gpu.engine.memory import Allowance, Pool
+from spark_gpu.engine.profile import Profile
 from spark_gpu.engine.run import run_fragment
 from spark_gpu.engine.task import Task
 from spark_gpu.plan.parse import parse_fragment
@@ -64,6 +66,9 @@ class Service:
         self._callbacks = callbacks
         self._stages = Stages()
         self._connection = _Connection()
+        self._profiles: WeakValueDictionary[int, Profile] = WeakValueDictionary()
+        self._profile = Profile()
+        self._profile_lock = threading.Lock()
         self._cancellations: WeakValueDictionary[int, threading.Event] = WeakValueDictionary()
 
     @_remote
@@ -92,12 +97,14 @@ class Service:
             raise RuntimeError("the driver's worker has no device")
         channel, site = self._channel(), self._devices.choose(avoid_gpu)
         device = site.device
-        stage = self._stages.get(f"{key} on {device.name}", channel.fragment_json)
-        inputs = TaskInputs(channel, partition, json.loads(parameters))
+        profile = self._profiles.setdefault(task_id, Profile())
+        with profile.timing("worker"):
+            stage = self._stages.get(f"{key} on {device.name}", channel.fragment_json)
+        inputs = TaskInputs(channel, partition, json.loads(parameters), profile)
         cancelled = self._cancellations.setdefault(task_id, threading.Event())
         shared = stage.fragment.settings, stage.memo, site.broadcasts
         memory = Allowance(site.budget, owner=task_id)
-        task = Task(device, inputs, *shared, memory=memory, cancelled=cancelled)
+        task = Task(device, inputs, *shared, memory=memory, cancelled=cancelled, profile=profile)
         if capture_dir:
             results = record(capture_dir, stage.text, stage.fragment, task)
         else:
@@ -140,11 +147,25 @@ class Service:
         pools = {"device": budget.device, "host": budget.host, "borrowed": budget.borrowed}
         return {name: {"used": pool.used, "peak": pool.peak} for name, pool in pools.items()}
 
+    @_remote
+    def profile(self) -> Reply:
+        """The sum over all runs that have ended, for benchmarks."""
+        with self._profile_lock:
+            return dict(self._profile)
+
+    @_remote
+    def sources(self) -> Reply:
+        """Of the kernels that are loaded, for benchmarks."""
+        assert self._devices is not None
+        device = self._devices.main.device
+        return {"sources": device.sources() if isinstance(device, CompilingDevice) else []}
+
     def _advance(self) -> Reply:
         run = self._connection.run
         assert run is not None
         try:
-            reply = next(run.replies, None)
+            with run.task.profile.timing("worker"):
+                reply = next(run.replies, None)
         except Exception as error:
             settle(run.device)
             gpu_failed = isinstance(error, DeviceError | MemoryError) and is_gpu(run.device)
@@ -158,6 +179,9 @@ class Service:
         # Queued kernels may still read a broadcast or a constant that another thread will drop.
         settle(run.device)
         run.replies.close()
+        with self._profile_lock:
+            self._profile.update(run.task.profile)
+        run.task.profile.clear()
         return {"metrics": run.task.metrics}
 
     def _channel(self) -> Channel:

@@ -5,11 +5,12 @@ import struct
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 from types import SimpleNamespace
 
 import pytest
 
-from spark_gpu.device import DeviceError, KernelError, gpu, open_device
+from spark_gpu.device import DeviceError, KernelError, gpu, open_device, pinned
 from tests.support.vendors import require_compiler
 
 SOURCE = """
@@ -42,10 +43,22 @@ class Stream:
             self.work.pop(0)()
 
 
+class Event:
+    def __init__(self, disable_timing):
+        self.pending = []
+
+    def record(self, stream):
+        self.stream, self.pending = stream, list(stream.work)
+
+    def synchronize(self):
+        while self.pending and self.pending[-1] in self.stream.work:
+            self.stream.work.pop(0)()
+
+
 class CuPy:
     def __init__(self, is_hip):
         self.launches, self.allocations = [], []
-        self.Stream = Stream
+        self.Stream, self.Event, self.alloc_pinned_memory = Stream, Event, self.malloc
         self.Module = self.MemoryPool = lambda: self
         self.runtime = SimpleNamespace(
             is_hip=is_hip,
@@ -112,6 +125,17 @@ def test_copies_wait_for_their_stream(opened):
     assert device.download(target) == b".abc."
 
 
+@pytest.mark.parametrize("sizes", [[0], [64], [65], [1000], [40, 40, 40, 3, 200, 1, 64]])
+def test_pinned_buffers_take_turns(opened, monkeypatch, sizes):
+    device, _ = opened
+    for module in gpu, pinned:
+        monkeypatch.setattr(module, "BUFFER_BYTES", 64)
+    sent = [Random(at).randbytes(size) for at, size in enumerate(sizes)]
+    buffers = [device.upload(data) for data in sent]
+    assert bool(device.stream().work) == any(sizes), "an upload does not wait for its own copy"
+    assert [device.download(buffer) for buffer in buffers] == sent
+
+
 def test_launch_passes_one_struct_on_the_stream_of_its_thread(opened):
     device, cupy = opened
     module, result = device.load(SOURCE), device.allocate(8)
@@ -141,6 +165,7 @@ def test_python_and_the_kernel_agree_on_when_arguments_go_by_pointer(opened, wor
     module.launch("wide", 1, *range(words))
     passed = cupy.launches[0][2]
     if not by_value:
+        device.synchronize()
         passed = ctypes.string_at(*struct.unpack("Q", passed), 8 * words)
     assert passed == struct.pack(f"{words}q", *range(words))
 

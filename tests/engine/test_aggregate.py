@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from spark_gpu.engine.memory import Allowance
 from spark_gpu.engine.task import RowError
 from spark_gpu.plan.operators import Aggregate, AggregateCall
 from spark_gpu.plan.types import BOOLEAN, DOUBLE, INTEGER, LONG, STRING, decimal
@@ -140,3 +141,33 @@ def test_all_nans_are_one_key_and_so_are_both_zeros(device):
     plan = group_by(table, table.output, [function("Count", table.output[0], LONG)])
     rows = [(0.0,), (-0.0,), (nan,), (-nan,), (nan,), (None,), (1.0,)]
     assert sorted(count for _, count in run(device, plan, {table: rows})) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("key_of", "fewest", "most"),
+    [
+        (lambda row: row % 5, 5, 5),
+        (lambda row: row // 5, 801, 850),
+        (lambda row: row - (row % 10 == 1), 3900, 4000),
+    ],
+    ids=["few keys: one table", "runs: small tables", "few repeats: no table"],
+)
+def test_a_partial_aggregate_keeps_only_a_table_that_pays(
+    device, monkeypatch, key_of, fewest, most
+):
+    monkeypatch.setattr(device, "batch_rows", 256)
+    table = source([STRING, LONG])
+    calls = [function("Sum", table.output[1], LONG, evalMode="LEGACY")]
+    plan = group_by(table, table.output[:1], calls, partial=True)
+    rows = [(b"key %d" % key_of(row), row) for row in range(4000)]
+    groups = run(device, plan, {table: rows}, batch_rows=256, memory=Allowance())
+    # Lanes that race for a key leave groups unused, which in so small a batch sways the choice.
+    assert fewest <= len(groups) <= (most if device.block_size == 1 else len(rows))
+
+    def totals(pairs):
+        sums = defaultdict(int)
+        for key, value in pairs:
+            sums[key] += value
+        return sums
+
+    assert totals(groups) == totals(rows)

@@ -114,6 +114,16 @@ def test_new_strings_get_more_room_when_they_need_it(device, monkeypatch):
     assert run(device, plan, {table: rows}) == [(text * 2,) for (text,) in rows]
 
 
+def test_a_failing_row_has_room_for_its_strings_however_little_the_rows_before_it_need(device):
+    table = source([STRING, LONG])
+    text, number = table.output
+    plan = select(table, call("Concat", STRING, text, text), divide(number, number))
+    task = task_for(device, {table: [(b"", 1), (b"long" * 99, 0)]})
+    rows, error = rows_until_error(result_batches(plan, task))
+    assert rows == [(b"", 1)]
+    assert arrow_rows(error.row) == [(0,)]
+
+
 def test_a_kernel_may_need_more_arguments_than_a_launch_takes(device):
     table = source([INTEGER] * 110)
     rows = random_rows(Random(2), [INTEGER] * 110, 50)

@@ -78,11 +78,12 @@ def attributes(columns):
     return tuple(Attribute(at, name, type) for at, (name, type) in enumerate(columns.items()))
 
 
-def scan_of(columns, constants=0, filters=(), defaults=None, **options):
+def scan_of(columns, constants=0, filters=(), defaults=None, float_tests=(), **options):
     names = list(columns)[: len(columns) - constants]
     stored = [{"name": name, "default": (defaults or {}).get(name)} for name in names]
     options = OPTIONS | options | {"columns": stored}
-    return Scan(output=attributes(columns), slot=0, options=options, filters=tuple(filters))
+    tests = {"filters": tuple(filters), "float_tests": tuple(float_tests)}
+    return Scan(output=attributes(columns), slot=0, options=options, **tests)
 
 
 def run_scan(device, source, columns, filters=(), spark_rows=(), **options):

@@ -17,6 +17,7 @@ INTERPRETER_BYTES = 256 << 20
 _LEAST_SHARE = 32 << 20
 _USABLE_ON_A_GPU = 0.8
 _IDLE_SECONDS = 1.0
+_STAGING_SHARE = 8
 
 
 class Budget:
@@ -42,8 +43,10 @@ class Budget:
         host_bytes = max(0, host_limit - INTERPRETER_BYTES)
         own = device.memory_bytes
         if own is not None:
+            device.limit_host_memory(host_bytes // _STAGING_SHARE)
             return Budget(min(limit or int(own * _USABLE_ON_A_GPU), own), host_bytes, disk)
         device_bytes = min(limit or UNLIMITED, host_bytes * 3 // 4)
+        device.limit_host_memory(device_bytes)
         return Budget(device_bytes, host_bytes - device_bytes, disk)
 
     def on_host(self) -> Budget:

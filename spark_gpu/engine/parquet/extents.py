@@ -24,28 +24,34 @@ class Extent(NamedTuple):
     size: int
     checksums: memoryview | None = None
     piece_size: int = 1
+    is_staged: bool = False
+    """Whether `stored` is from `Device.staging`."""
 
     @staticmethod
     def of(data: bytes | memoryview) -> Extent:
         return Extent(memoryview(data), 0, len(data))
+
+    @staticmethod
+    def staged(data: memoryview) -> Extent:
+        return Extent(data, 0, len(data), is_staged=True)
 
     @property
     def data(self) -> memoryview:
         return self.stored[self.offset : self.offset + self.size]
 
 
-def upload(device: Device, extents: Sequence[Extent]) -> tuple[Buffer, list[int]]:
-    """One buffer, and the address of each extent's data in it."""
+def upload(device: Device, extents: Sequence[Extent]) -> tuple[list[Buffer], list[int]]:
+    """The buffers that hold them, and the address of each extent's data."""
     *offsets, total = accumulate((len(extent.stored) for extent in extents), initial=0)
     if total <= len(extents) * _WORTH_A_TRANSFER:
-        buffer = device.upload(b"".join([extent.stored for extent in extents]))
+        buffers = [device.upload(b"".join([extent.stored for extent in extents]))]
+        addresses = [buffers[0].address + offset for offset in offsets]
     else:
-        buffer = device.allocate(total)
-        for offset, extent in zip(offsets, extents, strict=True):
-            device.write(buffer.slice(offset), extent.stored)
-    placed = [(buffer.address + at, extent) for at, extent in zip(offsets, extents, strict=True)]
+        buffers = [(device.lend if e.is_staged else device.upload)(e.stored) for e in extents]
+        addresses = [buffer.address for buffer in buffers]
+    placed = list(zip(addresses, extents, strict=True))
     _check(device, [(address, extent) for address, extent in placed if extent.checksums])
-    return buffer, [address + extent.offset for address, extent in placed]
+    return buffers, [address + extent.offset for address, extent in placed]
 
 
 def verify(device: Device, extents: Iterable[Extent], room: int) -> None:

@@ -22,7 +22,9 @@ class Files:
     def __init__(self, op: Scan, task: Task) -> None:
         self.splits = task.inputs.parameters(op.slot)["splits"]
         self._slot = op.slot
+        self._device = task.device
         self._inputs = task.inputs
+        self._profile = task.profile
         self._metrics = task.metrics[op.id]
         self._versions: dict[int, Hashable] = {}
         self._expected: dict[str, list[FileRange]] = {"rows": [], "tails": []}
@@ -40,7 +42,8 @@ class Files:
             if split["path"] is not None:
                 wanted = list(own)
                 spans = [each[1:] for each in wanted]
-                version, extents = read_local(split["path"], split["size"], spans)
+                with self._profile.timing("read"):
+                    version, extents = read_local(self._device, split["path"], split["size"], spans)
                 if self._versions.setdefault(number, version) != version:
                     raise LeaveToSpark("it has changed since its footer was read")
                 found.update(zip(wanted, extents, strict=True))

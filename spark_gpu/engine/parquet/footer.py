@@ -25,7 +25,7 @@ SPARK_VERSION = b"org.apache.spark.version"
 _MAX_FOOTER_BYTES = 32 << 20
 _CACHE_BYTES = 16 << 20
 """Of footers as they are stored. Parsed, they take about ten times as much."""
-_WORTH_CACHING = 4 << 10
+_WORTH_CACHING = _HASHED_BYTES = 4 << 10
 
 # Field ids in the format's parquet.thrift, for FileMetaData, RowGroup, ColumnChunk,
 # ColumnMetaData and Statistics.
@@ -182,8 +182,13 @@ class Footer:
         )
 
 
-StoredFooter = tuple[bytes, int]
-"""A footer's bytes, and the size of its file."""
+class StoredFooter(NamedTuple):
+    data: bytes
+    file_size: int
+
+    def __hash__(self) -> int:
+        """Every task looks its footer up, and hashing a large one would hold the GIL for long."""
+        return hash((self.data[:_HASHED_BYTES], self.data[-_HASHED_BYTES:], self.file_size))
 
 
 class _Cache:

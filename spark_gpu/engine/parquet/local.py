@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 
-import pyarrow as pa
-
+from spark_gpu.device.base import Device
 from spark_gpu.engine.parquet.errors import LeaveToSpark
 from spark_gpu.engine.parquet.extents import CHECKSUM_BYTES, Extent
 
 _CHECKSUM_MAGIC = b"crc\0"
 _CHECKSUM_HEADER_BYTES = 8
-_SMALL_BYTES = 128 << 10
 
 
 def read_local(
-    path: str, listed_size: int, ranges: Iterable[tuple[int, int]]
+    device: Device, path: str, listed_size: int, ranges: Sequence[tuple[int, int]]
 ) -> tuple[Hashable, list[Extent]]:
     """Something that differs once the file has changed, and each range of a start and a size."""
     folder, slash, name = path.rpartition("/")
@@ -29,7 +27,7 @@ def read_local(
         try:
             sums = os.open(f"{folder}{slash}.{name}.crc", os.O_RDONLY)
         except FileNotFoundError:
-            return version, [Extent.of(_read(file, start, size)) for start, size in ranges]
+            return version, list(map(Extent.staged, _read(device, file, *ranges)))
         header = os.pread(sums, _CHECKSUM_HEADER_BYTES, 0)
         piece = int.from_bytes(header[4:], "big")
         if header[:4] != _CHECKSUM_MAGIC or not piece:
@@ -37,13 +35,11 @@ def read_local(
         extents = []
         for start, size in ranges:
             first, end = start // piece, -(-(start + size) // piece)
-            stored = _read(file, first * piece, min(end * piece, listed_size) - first * piece)
-            checksums = _read(
-                sums,
-                _CHECKSUM_HEADER_BYTES + first * CHECKSUM_BYTES,
-                (end - first) * CHECKSUM_BYTES,
-            )
-            extents.append(Extent(stored, start % piece, size, checksums, piece))
+            widened = min(end * piece, listed_size) - first * piece
+            [stored] = _read(device, file, (first * piece, widened))
+            at = _CHECKSUM_HEADER_BYTES + first * CHECKSUM_BYTES
+            [checksums] = _read(device, sums, (at, (end - first) * CHECKSUM_BYTES))
+            extents.append(Extent(stored, start % piece, size, checksums, piece, is_staged=True))
         return version, extents
     finally:
         os.close(file)
@@ -51,9 +47,11 @@ def read_local(
             os.close(sums)
 
 
-def _read(descriptor: int, start: int, size: int) -> memoryview:
-    # Arrow's allocator reuses large blocks, which the C library would have to map and zero afresh.
-    memory = memoryview(bytearray(size) if size <= _SMALL_BYTES else pa.allocate_buffer(size))
-    if os.preadv(descriptor, [memory], start) != size:
-        raise LeaveToSpark("it or its checksum file ends early")
-    return memory.cast("B")
+def _read(device: Device, descriptor: int, *ranges: tuple[int, int]) -> list[memoryview]:
+    memory, parts = device.staging(sum(size for _, size in ranges)), []
+    for start, size in ranges:
+        part, memory = memory[:size], memory[size:]
+        if os.preadv(descriptor, [part], start) != size:
+            raise LeaveToSpark("it or its checksum file ends early")
+        parts.append(part)
+    return parts

@@ -13,7 +13,9 @@ from spark_gpu.engine.batch import Batch
 from spark_gpu.engine.columns import coalesced
 from spark_gpu.engine.parquet.constants import split_columns
 from spark_gpu.engine.parquet.errors import FOR_SPARK
+from spark_gpu.engine.parquet.failing_rows import refuse_failing_rows
 from spark_gpu.engine.parquet.files import Files
+from spark_gpu.engine.parquet.odd_floats import refuse_odd_floats
 from spark_gpu.engine.parquet.runs import RunDecoder, runs_of
 from spark_gpu.engine.parquet.splits import Part, Splits, Unread
 from spark_gpu.engine.task import Task
@@ -55,6 +57,8 @@ class _Scanner:
         delivered = 0
         try:
             for batch in self._decoder.batches(run):
+                refuse_odd_floats(self._op, self._task, run, batch)
+                refuse_failing_rows(self._op, self._task, batch)
                 delivered += batch.rows
                 self._metrics["inputRecords"] += batch.rows
                 pieces = -(-batch.rows // self._task.device.batch_rows)

@@ -14,6 +14,7 @@ from spark_gpu.engine.parquet.footer import (
     Chunk,
     Footer,
     RowGroup,
+    StoredFooter,
     footer_size,
     parse_footers,
 )
@@ -103,7 +104,7 @@ class Splits:
         for number, size, tail in zip(numbers, sizes, tails, strict=True):
             length = footer_size(tail, size) + TRAILER_BYTES
             holder = tail if length <= len(tail) else self._read([self._tail(number, length)])[0]
-            stored.append((holder[-length:-TRAILER_BYTES], size))
+            stored.append(StoredFooter(holder[-length:-TRAILER_BYTES], size))
         footers = parse_footers(self._task.device, stored)
         return [
             OpenSplit(number, footer, memoryview(tail), size - len(tail))

@@ -95,7 +95,9 @@ class Statistics:
         return True
 
     def _may_compare(self, reading: Reading, test: str, literals: list[Any]) -> bool:
-        values = [_decoded(literal, reading.type) for literal in literals if literal is not None]
+        values = [
+            literal_value(literal, reading.type) for literal in literals if literal is not None
+        ]
         # To Spark NaN is the largest value, and statistics leave it out.
         if reading.type.kind in FLOATING and (
             test.startswith("Greater") or any(value != value for value in values)
@@ -114,7 +116,7 @@ def _is_literal(node: Expression, type: DataType) -> bool:
     return node.name == "Literal" and node.type == type
 
 
-def _decoded(literal: Any, type: DataType) -> Any:
+def literal_value(literal: Any, type: DataType) -> Any:
     if type.is_view:
         return base64.b64decode(literal)
     if type.kind in FLOATING:

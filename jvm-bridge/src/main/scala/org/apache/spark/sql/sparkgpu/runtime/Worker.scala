@@ -30,10 +30,12 @@ private[runtime] final class Worker(
 
   def batchRows: Int = synchronized(launched.details.get("batch_rows").asInt)
 
+  def device: String = synchronized(launched.details.get("device").asText)
+
   def hasGpu: Boolean = synchronized(launched.details.get("is_gpu").asBoolean)
 
-  /** The bytes in use and their peaks, as JSON, for tests and benchmarks. */
-  def usage: String = withChannel(_.call("usage")).toString
+  /** The worker's `usage`, `profile` or `sources`, as JSON, for tests and benchmarks. */
+  def report(subject: String): String = withChannel(_.call(subject)).toString
 
   def borrowFor(task: TaskContext): Channel = {
     val channel = borrow()

@@ -56,7 +56,7 @@ private[runtime] final class WorkerProcess private (python: String) extends Logg
   def fate: String = if (process.waitFor(ExitSeconds, SECONDS)) {
     reader.join(SECONDS.toMillis(1))
     val code = process.exitValue
-    val hint = if (code == KilledExitCode) " (killed, perhaps for lack of memory)" else ""
+    val hint = Deaths.get(code).fold("")(death => s" ($death)")
     val output = lastLines.synchronized(lastLines.map("\n  " + _).mkString)
     s"exited with code $code$hint.$output"
   } else "does not answer."
@@ -109,9 +109,16 @@ private[runtime] object WorkerProcess {
   private val LogPrefix = "spark-gpu log: "
   private val StartSeconds = 120L
   private val ExitSeconds = 2L
-  private val KilledExitCode = 137
   private val RememberedLines = 40
   private val started = new AtomicInteger
+
+  /** By exit code, since Python's own report is lost when two threads crash at once. */
+  private val Deaths = Map(
+    134 -> "aborted",
+    135 -> "a bus error",
+    137 -> "killed, perhaps for lack of memory",
+    139 -> "a segmentation fault"
+  )
 
   private val stamp = {
     val file = getClass.getResourceAsStream("/sparkgpu/build.txt")
