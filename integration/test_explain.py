@@ -54,7 +54,7 @@ def test_names_are_text_in_html(spark):
 
 
 def test_compare_runs_both_ways_and_restores_the_settings(spark):
-    with settings(spark, {"spark.gpu.enabled": "false"}):
+    with settings(spark, {"spark.gpu.enabled": "false", "spark.gpu.minInputBytes": "1g"}):
         frame = spark.sql("SELECT shop, shop FROM orders WHERE id < 5")
         frame.collect()
         comparison = spark_gpu.compare(frame)

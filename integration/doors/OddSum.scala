@@ -6,7 +6,7 @@ object OddSum {
   def main(arguments: Array[String]): Unit = {
     val spark = SparkSession.builder().getOrCreate()
     import spark.implicits._
-    val total = spark.range(1000).where($"id" % 2 === 1).as[Long].map(_ * 3).agg(sum("value"))
+    val total = spark.range(10000000).where($"id" % 2 === 1).as[Long].map(_ * 3).agg(sum("value"))
     println(s"sum: ${total.collect().head.getLong(0)}")
     total.explain()
     spark.stop()

@@ -58,7 +58,7 @@ def test_twice_then_a_scala_job_without_flags_then_failures(node):
 
     node(f"'{find_java()}' -cp 'jars/*' scala.tools.nsc.Main -usejavacp -d job.jar '{SCALA_JOB}'")
     output = node("spark/bin/spark-submit --class OddSum job.jar")
-    assert f"sum: {3 * sum(range(1, 1000, 2))}\n" in output
+    assert f"sum: {3 * sum(range(1, 10_000_000, 2))}\n" in output
     assert all(name in output for name in ("GpuHashAggregate", "MapElements", "GpuFilter"))
 
     # The folder has no CuPy, so that a node with a GPU cannot be set up from it.

@@ -30,6 +30,7 @@ BASE_CONF = {
     "spark.sql.catalogImplementation": "in-memory",
     "spark.gpu.device": os.environ.get("SPARK_GPU_TEST_DEVICE", "host"),
     "spark.gpu.minInputBytes": "0",
+    "spark.gpu.joinFilter.minScanBytes": "0",
 }
 
 

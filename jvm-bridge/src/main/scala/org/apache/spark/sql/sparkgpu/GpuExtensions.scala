@@ -1,6 +1,7 @@
 package org.apache.spark.sql.sparkgpu
 
 import org.apache.spark.sql.SparkSessionExtensions
+import org.apache.spark.sql.sparkgpu.joinfilter.AddJoinFilters
 import org.apache.spark.sql.sparkgpu.planning.{ExplainOnly, GpuColumnarRule, InputSize, RowOrder}
 
 /** The session extension that the plugin installs. */
@@ -9,6 +10,7 @@ class GpuExtensions extends (SparkSessionExtensions => Unit) {
     extensions.injectPlannerStrategy(_ => RowOrder.MarkSorted)
     extensions.injectQueryStagePrepRule(_ => InputSize.MarkLarge)
     extensions.injectQueryStagePrepRule(_ => ExplainOnly)
+    extensions.injectQueryStagePrepRule(_ => AddJoinFilters)
     extensions.injectColumnar(_ => GpuColumnarRule)
   }
 }

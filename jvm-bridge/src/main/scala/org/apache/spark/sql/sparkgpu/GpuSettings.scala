@@ -41,8 +41,11 @@ object GpuSettings extends Setting.Declarations {
   val Fallback = live("spark.gpu.fallback", choice("allow", "fail"), "allow")(
     "`fail` raises, with the reason, when an operator stays on Spark. It ignores `minInputBytes`.")
 
-  val MinInputBytes = live("spark.gpu.minInputBytes", size, "0")(
+  val MinInputBytes = live("spark.gpu.minInputBytes", size, "16m")(
     "Queries that read less stay on Spark. 0 turns the check off.")
+
+  val JoinFilterMinScanBytes = live("spark.gpu.joinFilter.minScanBytes", size, "64m")(
+    "Only tables this large get [join filters](join-filters.md).")
 
   val CaptureDir = live("spark.gpu.capture.dir", path.optional)(
     "A folder in which each task records its fragment and data, for `spark-gpu replay`.")

@@ -3,8 +3,10 @@ package org.apache.spark.sql.sparkgpu.exchange
 import java.io.{ByteArrayInputStream, ByteArrayOutputStream, DataInputStream}
 
 import org.apache.spark.SparkEnv
+import org.apache.spark.broadcast.Broadcast
 import org.apache.spark.io.CompressionCodec
 import org.apache.spark.sql.sparkgpu.fragment.Fragments
+import org.apache.spark.sql.sparkgpu.runtime.Feed
 import org.apache.spark.util.Utils
 
 /** A block for a broadcast. Compressed, like Spark's rows, to fit `spark.driver.maxResultSize`. */
@@ -25,6 +27,9 @@ object CompressedBlock {
     Utils.tryWithResource(codec.compressedOutputStream(compressed))(_.write(block))
     new CompressedBlock(Fragments.rowCount(block), block.length, compressed.toByteArray)
   }
+
+  def feed(blocks: Broadcast[Array[CompressedBlock]]): Feed =
+    Feed.Blocks(() => blocks.value.iterator.map(_.bytes))
 
   private def codec: CompressionCodec = CompressionCodec.createCodec(SparkEnv.get.conf)
 }

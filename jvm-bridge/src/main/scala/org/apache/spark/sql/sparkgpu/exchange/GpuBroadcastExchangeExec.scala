@@ -87,10 +87,7 @@ case class GpuBroadcastExchangeExec(mode: BroadcastMode, child: SparkPlan)
     }
   }
 
-  def feed: Feed = {
-    val blocks = packed
-    Feed.Blocks(() => blocks.value.iterator.map(_.bytes))
-  }
+  def feed: Feed = CompressedBlock.feed(packed)
 
   /** For Spark's joins and partition pruning. The driver has no device, so a task unpacks. */
   @transient private lazy val sparkBroadcast: BroadcastExchangeExec = session.withActive {

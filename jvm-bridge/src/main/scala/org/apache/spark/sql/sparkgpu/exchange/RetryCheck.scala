@@ -54,7 +54,7 @@ private[sparkgpu] object RetryCheck {
     })
 
   /** The columns, at or below `plan`, whose values may differ between attempts. */
-  private def varying(plan: SparkPlan): AttributeSet = {
+  def varying(plan: SparkPlan): AttributeSet = {
     val inputs = plan match {
       case stage: QueryStageExec => Seq(stage.plan)
       case reused: ReusedExchangeExec => Seq(reused.child)

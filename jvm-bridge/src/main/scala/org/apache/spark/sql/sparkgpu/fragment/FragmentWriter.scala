@@ -15,7 +15,7 @@ import org.json4s._
 import org.json4s.jackson.JsonMethods.compact
 
 /** Writes the JSON of one fragment (docs/protocol.md), and remembers what its ids stand for. */
-final class FragmentWriter private (settings: JObject, planning: Boolean) {
+final class FragmentWriter private (settings: JObject, val planning: Boolean) {
   private val expressionWriter = new ExpressionWriter(planning)
   private val nodes = mutable.ArrayBuffer.empty[GpuExec]
   private val broadcasts = mutable.ArrayBuffer.empty[Long]
@@ -37,11 +37,14 @@ final class FragmentWriter private (settings: JObject, planning: Boolean) {
   /** The operator that gives the rows of `plan`, wherever `plan` runs. */
   def child(plan: SparkPlan): JValue = plan match {
     case gpu: GpuExec => gpu.operator(this)
-    case GpuBroadcastExchangeExec.ReadBy(exchange) =>
-      broadcasts += exchange.packed.id
-      step("Broadcast", plan.output)("slot" -> nextSlot(), "key" -> JInt(broadcasts.last))
+    case GpuBroadcastExchangeExec.ReadBy(exchange) => broadcast(plan.output, exchange.packed.id)
     case _ if GpuShuffleExchangeExec.isReadBy(plan) => input(plan.output, "packed")
     case _ => input(plan.output, "arrow")
+  }
+
+  def broadcast(output: Seq[Attribute], id: Long): JValue = {
+    broadcasts += id
+    step("Broadcast", output)("slot" -> nextSlot(), "key" -> JInt(id))
   }
 
   def input(output: Seq[Attribute], format: String): JValue =

@@ -2,6 +2,7 @@ package org.apache.spark.sql.sparkgpu.planning
 
 import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.sparkgpu.exchange.{GpuBroadcastExchangeExec, GpuShuffleExchangeExec}
+import org.apache.spark.sql.sparkgpu.joinfilter.GpuJoinFilterExec
 import org.apache.spark.sql.sparkgpu.operators._
 import org.apache.spark.sql.sparkgpu.scan.GpuParquetScanExec
 import org.apache.spark.sql.sparkgpu.write.GpuWriteFilesExec
@@ -25,6 +26,7 @@ object Converter {
     GpuFilterExec,
     GpuGenerateExec,
     GpuJoinExec,
+    GpuJoinFilterExec,
     GpuLimitExec,
     GpuParquetScanExec,
     GpuProjectExec,

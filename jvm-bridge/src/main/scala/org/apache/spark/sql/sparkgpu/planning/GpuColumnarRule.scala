@@ -8,6 +8,7 @@ import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.sparkgpu.{GpuSettings, HostMemory}
 import org.apache.spark.sql.sparkgpu.fragment.GpuPlan
+import org.apache.spark.sql.sparkgpu.joinfilter.JoinFilterExec
 
 /**
  * Where the plugin changes plans. Adaptive rules match Spark's own classes, so this runs after
@@ -21,7 +22,7 @@ object GpuColumnarRule extends ColumnarRule with Logging {
   private object PlaceOnDevice extends Rule[SparkPlan] {
     override def apply(plan: SparkPlan): SparkPlan = {
       val settings = GpuSettings(conf)
-      if (!settings.enabled) ExplainOnly(plan)
+      if (!settings.enabled) ExplainOnly(JoinFilterExec.removed(plan))
       else {
         val placed = place(plan, settings)
         Fallback.report(placed, settings.failOnFallback)
@@ -32,6 +33,9 @@ object GpuColumnarRule extends ColumnarRule with Logging {
 
   /** A copy of the plan with Gpu nodes in it, and a reason on each other operator. */
   private[planning] def place(plan: SparkPlan, settings: GpuSettings): SparkPlan =
+    JoinFilterExec.removed(placeOrGiveReason(plan, settings))
+
+  private def placeOrGiveReason(plan: SparkPlan, settings: GpuSettings): SparkPlan =
     try {
       if (plan.exists(_.logicalLink.exists(_.isStreaming))) {
         Fallback.markAll(plan, "streaming queries are not supported")

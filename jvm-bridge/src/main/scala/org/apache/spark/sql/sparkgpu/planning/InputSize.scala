@@ -7,6 +7,7 @@ import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.{AdaptiveSparkPlanHelper, QueryStageExec}
 import org.apache.spark.sql.execution.joins.BaseJoinExec
 import org.apache.spark.sql.sparkgpu.GpuSettings
+import org.apache.spark.sql.sparkgpu.joinfilter.JoinFilterExec
 import org.apache.spark.sql.sparkgpu.operators.GpuJoinExec
 
 /** How much data a query reads, and how much a part of it gives. */
@@ -44,6 +45,7 @@ object InputSize extends AdaptiveSparkPlanHelper {
     case stage: QueryStageExec if stage.isMaterialized => stage.getRuntimeStatistics.sizeInBytes
     case join: BaseJoinExec if LeftExistence.unapply(join.joinType).nonEmpty => estimate(join.left)
     case join: GpuJoinExec if LeftExistence.unapply(join.joinType).nonEmpty => estimate(join.left)
+    case filter: JoinFilterExec => estimate(filter.left)
     case _: BaseJoinExec | _: GpuJoinExec => plan.children.map(estimate).max
     case _ if plan.children.nonEmpty => plan.children.map(estimate).sum
     case _ => plan.logicalLink.fold(Unknown)(_.stats.sizeInBytes)

@@ -7,6 +7,7 @@ import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate.{BaseAggregateExec, SortAggregateExec}
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, SortMergeJoinExec}
+import org.apache.spark.sql.sparkgpu.joinfilter.JoinFilterExec
 
 /**
  * The device hashes where Spark sorts to join or to group. That saves the sorts below such a
@@ -59,7 +60,7 @@ object RowOrder {
     val hashes = onDevice && isLostOnDevice(node)
     node match {
       case _ if !hashes && node.requiredChildOrdering.exists(_.nonEmpty) => Needed
-      case _: Exchange | _: SortExec => NotNeeded
+      case _: Exchange | _: SortExec | _: JoinFilterExec => NotNeeded
       // Spark's version skips its sort only if the child, as placed, says that it is in order.
       case _: TakeOrderedAndProjectExec => NotNeeded
       case aggregate: BaseAggregateExec =>
