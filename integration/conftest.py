@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from integration import harness
+from integration.harness.scans import NOT_ADAPTIVE, scan_metrics
 
 
 @pytest.fixture(scope="session")
@@ -22,6 +23,23 @@ def spark(tmp_path_factory):
 def same_as_spark(spark):
     """`same_as_spark(sql_or_function, conf, ...)`, as harness/compare.py describes it."""
     return partial(harness.same_as_spark, spark)
+
+
+@pytest.fixture
+def scanned(same_as_spark):
+    """Compares a query that uses the device's scan. `by` says who must have read the rows."""
+
+    def check(query, conf=None, by="device", **options):
+        conf = NOT_ADAPTIVE | {"spark.gpu.fallback": "allow"} | (conf or {})
+        outcome = same_as_spark(query, conf, on_device=["GpuParquetScan"], **options)
+        metrics = scan_metrics(outcome)
+        if by:
+            readers = {"spark"} if metrics["sparkRows"] else set()
+            readers |= {"device"} if metrics["numOutputRows"] > metrics["sparkRows"] else set()
+            assert readers == set(by.split()), outcome.error
+        return metrics
+
+    return check
 
 
 @pytest.fixture(scope="session")

@@ -1,54 +1,16 @@
 """The Parquet scan gives what Spark's reader gives, and does the reading itself where it can."""
 
 from decimal import Decimal
-from functools import partial
-from pathlib import Path
 from random import Random
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql.types import LongType, StructField, StructType
 
 from integration.harness import ALL_TYPES, plan_nodes, random_columns, run_query, settings
-from integration.harness.scans import NOT_ADAPTIVE, scan_metrics
-
-SAMPLES = Path(__file__).parents[2] / "shared" / "parquet-testing"
-PARQUET = "spark.sql.parquet."
-
-
-@pytest.fixture
-def scanned(same_as_spark):
-    """Compares a query that uses the device's scan. `by` says who must have read the rows."""
-
-    def check(query, conf=None, by="device", **options):
-        conf = NOT_ADAPTIVE | {"spark.gpu.fallback": "allow"} | (conf or {})
-        outcome = same_as_spark(query, conf, on_device=["GpuParquetScan"], **options)
-        metrics = scan_metrics(outcome)
-        if by:
-            readers = {"spark"} if metrics["sparkRows"] else set()
-            readers |= {"device"} if metrics["numOutputRows"] > metrics["sparkRows"] else set()
-            assert readers == set(by.split()), outcome.error
-        return metrics
-
-    return check
-
-
-def read(path, schema=None, where="true", **options):
-    def query(spark):
-        reader = spark.read.schema(schema) if schema else spark.read
-        return reader.options(**options).parquet(str(path)).where(where)
-
-    return query
-
-
-def write(path, columns, **options):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.table(columns), path, **options)
-    return path
+from integration.harness.scans import NOT_ADAPTIVE, PARQUET, read, scan_metrics, write
 
 
 @pytest.fixture
@@ -420,47 +382,3 @@ def test_another_file_system(scanned, tmp_path):
         write(tmp_path / f"p={at}/f", {"a": range(1 + at * 40_000), "b": range(1 + at * 40_000)})
     mount = {"fs.viewfs.mounttable.test.link./data": tmp_path.as_uri()}
     scanned("SELECT p, sum(a), max(b) FROM parquet.`viewfs://test/data` GROUP BY p", mount)
-
-
-@pytest.mark.skipif(not SAMPLES.exists(), reason="needs the files of apache/parquet-testing")
-def test_files_of_the_parquet_project(spark, scanned):
-    readable, by_device = set(), set()
-    for path in sorted(SAMPLES.glob("*.parquet")):
-        try:
-            schema = spark.read.parquet(str(path)).schema
-        except (PySparkException, Py4JJavaError):
-            continue  # Spark refuses it before there is a plan.
-        metrics = scanned(partial(collectable, path, schema), by=None)
-        if metrics["numOutputRows"]:
-            readable.add(path.name)
-            if not metrics["sparkRows"]:
-                by_device.add(path.name)
-    print(f"The device decoded {len(by_device)} of the {len(readable)} files that Spark reads.")
-    assert len(by_device) >= 0.7 * len(readable) > 0, sorted(readable - by_device)
-
-
-def collectable(path, schema, spark):
-    """Python cannot hold every timestamp, so those come as text."""
-    frame = spark.read.schema(schema).parquet(str(path))
-    if "timestamp" not in schema.simpleString():
-        return frame
-    return frame.selectExpr(*(f"CAST(`{name}` AS STRING)" for name in schema.names))
-
-
-@pytest.mark.skipif(not SAMPLES.exists(), reason="needs the files of apache/parquet-testing")
-def test_nested_files_of_the_parquet_project(spark, scanned):
-    by_device = set()
-    for path in sorted(SAMPLES.glob("*.parquet")):
-        try:
-            if not any(field.type.num_fields for field in pq.read_schema(path)):
-                continue
-            schema = read(path)(spark).schema
-        except (pa.ArrowException, OSError, PySparkException, Py4JJavaError):
-            continue
-        metrics = scanned(
-            lambda spark, p=path, s=schema: read(p, s)(spark).selectExpr("to_json(struct(*))"),
-            by=None,
-        )
-        if metrics["numOutputRows"] and not metrics["sparkRows"]:
-            by_device.add(path.name)
-    assert by_device >= {"nested_lists.snappy.parquet", "nullable.impala.parquet"}

@@ -1,9 +1,27 @@
-"""What the scans of a finished query have counted."""
+"""Files to scan, queries that scan them, and what the scans have counted."""
 
 import re
 from collections import Counter
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 NOT_ADAPTIVE = {"spark.sql.adaptive.enabled": "false"}
+PARQUET = "spark.sql.parquet."
+
+
+def read(path, schema=None, where="true", **options):
+    def query(spark):
+        reader = spark.read.schema(schema) if schema else spark.read
+        return reader.options(**options).parquet(str(path)).where(where)
+
+    return query
+
+
+def write(path, columns, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, **options)
+    return path
 
 
 def scan_metrics(outcome):

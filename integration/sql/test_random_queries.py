@@ -7,13 +7,15 @@ from functools import partial
 
 import pytest
 
-from integration.harness import run_query
+from integration.harness import plan_nodes, run_query
 from integration.harness.compare import first_difference
 from integration.sql.random_queries import QueryMaker
 
 FIRST, END = map(int, os.environ.get("SPARK_GPU_SEEDS", "0:30").split(":"))
 # Casts between some types have no exact form on the device. Anything else must run there.
 REFUSALS = ["may round in Spark", "depends on the Java version"]
+ONCE_DIFFERED = [1401, 4646, 4650]
+NO_WORK = "EmptyRelation", "LocalTableScan"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -31,7 +33,7 @@ def collectable(query, spark):
     )
 
 
-@pytest.mark.parametrize("seed", range(FIRST, END))
+@pytest.mark.parametrize("seed", sorted({*range(FIRST, END), *ONCE_DIFFERED}))
 def test_random_query(spark, seed):
     query = QueryMaker(seed).query()
     conf = {
@@ -53,6 +55,9 @@ def test_random_query(spark, seed):
     if not expected.error:
         difference = first_difference(expected.rows, actual.rows)
         assert not difference, f"{query}\n{difference}"
+        # Spark drops a plan, before or while it runs, once it finds the answer empty or constant.
+        nodes = plan_nodes(actual.plan)
+        assert any(name.startswith(("Gpu", *NO_WORK)) for name in nodes), actual.plan
     elif re.search(r"JOIN|GROUP BY|OVER", query):
         # Where several rows fail, which error comes first depends on their order.
         assert "spark-gpu" not in actual.error.message, report

@@ -9,6 +9,7 @@ import org.apache.spark.sql.sparkgpu.exchange.{GpuBroadcastExchangeExec, GpuShuf
 import org.apache.spark.sql.sparkgpu.fragment.{FragmentWriter, GpuExec, GpuPlan}
 import org.apache.spark.sql.sparkgpu.operators.GpuSortExec
 import org.apache.spark.sql.sparkgpu.runtime.{Feed, Planner}
+import org.apache.spark.sql.sparkgpu.scan.SkippedRows
 import org.json4s.JValue
 
 /** Decides for each node of a plan whether it can run on the device, in one call to the worker. */
@@ -18,7 +19,7 @@ private[planning] object Verdicts {
 
   /** By node id, why nodes must stay on Spark. */
   def reasons(plan: SparkPlan): Map[Int, String] =
-    judged(plan, tried(plan, readsFileName = false))
+    SkippedRows.reasons(plan) ++ judged(plan, tried(plan, readsFileName = false))
 
   /** Whether some part of a node with this reason might still run on the device. */
   def allowsSplitting(reason: String): Boolean = reason != FileName && reason != NoConverter

@@ -5,7 +5,7 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.physical.{Partitioning, SinglePartition}
 import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
-import org.apache.spark.sql.execution.{FileSourceScanExec, LeafExecNode, ScalarSubquery, SparkPlan}
+import org.apache.spark.sql.execution.{FileSourceScanExec, LeafExecNode, SparkPlan}
 import org.apache.spark.sql.execution.datasources.parquet.{ParquetFileFormat, ParquetOptions}
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 import org.apache.spark.sql.sparkgpu.fragment.{ExpressionWriter, FragmentWriter, GpuExec}
@@ -50,10 +50,16 @@ case class GpuParquetScanExec(
     "skippedRowGroups" -> SQLMetrics.createMetric(sparkContext, "number of row groups skipped")
   )
 
-  override def operator(writer: FragmentWriter): JValue = writer.operator("Scan", this)(
-    "slot" -> writer.nextSlot(),
-    "options" -> options,
-    "filters" -> writer.expressions(filtersForStatistics))
+  override def operator(writer: FragmentWriter): JValue = {
+    val pushed = new PushedFilters(if (conf.parquetFilterPushDown) dataFilters else Nil)
+    writer.operator("Scan", this)(
+      "slot" -> writer.nextSlot(),
+      "options" -> options,
+      "filters" -> writer.expressions(pushed.forStatistics),
+      "float_tests" -> writer.expressions(pushed.floatTests),
+      "leading_filter" -> writer.optional(pushed.leading)
+    )
+  }
 
   override protected def slotFeeds: RDD[Seq[Feed]] =
     new SplitsRDD(reader, inOneTask = outputPartitioning == SinglePartition)
@@ -77,14 +83,6 @@ case class GpuParquetScanExec(
       "plain_int96" -> JBool(
         conf.isParquetINT96AsTimestamp && !conf.isParquetINT96TimestampConversion)
     )
-  }
-
-  private def filtersForStatistics: Seq[Expression] = dataFilters.filter { condition =>
-    conf.parquetFilterPushDown && !condition.exists {
-      case _: And | _: Or | _: IsNull | _: IsNotNull | _: In | _: InSet | _: StartsWith => false
-      case _: BinaryComparison | _: Attribute | _: Literal | _: ScalarSubquery => false
-      case _ => true
-    }
   }
 
   override protected def doCanonicalize(): SparkPlan =
