@@ -9,7 +9,7 @@ SCALAFMT := java -cp '.tools/scalafmt/*' org.scalafmt.cli.Cli --config jvm-bridg
 CPP = $(shell git ls-files '*.h' '*.cpp')
 
 .PHONY: demo test test-sql test-doors test-faults test-short-memory bench docs lint format
-.PHONY: test-tpch test-simt test-tpcds test-random test-soak test-install
+.PHONY: test-tpch test-simt test-tpcds test-random test-random-joins test-soak test-install
 .PHONY: test-sources test-mutations test-versions
 .PRECIOUS: .tools/spark-%
 .DELETE_ON_ERROR:
@@ -63,6 +63,9 @@ test-tpcds: $(VENV)/test
 test-random: $(VENV)/test
 	SPARK_GPU_SEEDS=$(or $(SEEDS),0:10000) $(BIN)/pytest --quiet integration/sql/test_random_queries.py
 
+test-random-joins: $(VENV)/test
+	SPARK_GPU_JOIN_SEEDS=$(or $(SEEDS),0:300) $(BIN)/pytest --quiet integration/test_join_filters.py
+
 test-mutations: $(VENV)/test
 	SPARK_GPU_MUTATIONS=100000 $(BIN)/pytest --quiet -s tests/parquet/test_mutated_pages.py
 
@@ -74,8 +77,8 @@ test-install: $(VENV)/test
 	$(BIN)/pytest --quiet integration/test_install.py
 	SPARK_GPU_TPCH_QUERIES=all $(BIN)/pytest --quiet integration/doors/test_qualify.py
 
-bench: $(VENV)/test
-	$(BIN)/python -m benchmarks.tpch $(OPTIONS)
+bench: $(VENV)/doors
+	$(BIN)/spark-gpu bench $(or $(OPTIONS),tpch) --data .data
 
 docs: $(VENV)/demo
 	$(BIN)/python docs/support_page.py

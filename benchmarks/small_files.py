@@ -17,7 +17,7 @@ import psutil
 from pyspark.sql import DataFrame, SparkSession
 
 import spark_gpu
-from benchmarks.session import local_builder
+from spark_gpu.bench.engines import local_builder
 
 COLUMNS = [
     "id",

@@ -9,9 +9,9 @@ from functools import cache
 
 import pytest
 
-from benchmarks import tpch_data
 from integration.harness import plan_nodes, run_query
 from integration.harness.compare import first_difference
+from tests.support import tpc
 
 SCALE = os.environ.get("SPARK_GPU_TPCH_SCALE", "0.01")
 MODES = {
@@ -28,16 +28,16 @@ NODES = {1: ["GpuSort", "GpuShuffleExchange", *SCAN_TO_RESULT], 6: SCAN_TO_RESUL
 
 @pytest.fixture(scope="module")
 def sparks_answer(spark):
-    tpch_data.register(spark, SCALE)
+    tpc.tpch(SCALE).register(spark)
     yield cache(lambda query: run_query(spark, query, {"spark.gpu.enabled": "false"}))
-    for table in tpch_data.tables(SCALE).glob("*.parquet"):
+    for table in tpc.tpch(SCALE).tables().values():
         spark.catalog.dropTempView(table.stem)
 
 
 @pytest.mark.parametrize("mode", CHOSEN)
-@pytest.mark.parametrize("number", tpch_data.QUERIES, ids="q{}".format)
+@pytest.mark.parametrize("number", tpc.TPCH_QUERIES, ids="q{}".format)
 def test_query(spark, sparks_answer, number, mode):
-    query = tpch_data.query(number) if float(SCALE) >= 1 else tpch_data.small_query(number)
+    query = tpc.tpch_query(number) if float(SCALE) >= 1 else tpc.small_tpch_query(number)
     expected = sparks_answer(query)
     actual = run_query(spark, query, ON_DEVICE | MODES[mode])
 

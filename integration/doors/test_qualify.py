@@ -10,12 +10,12 @@ from types import SimpleNamespace
 import pytest
 from pyspark.sql import SparkSession
 
-from benchmarks import tpch_data
 from integration.harness import BASE_CONF, new_builder
 from spark_gpu.cli.main import main
 from spark_gpu.notebook.outline import Outline
 from spark_gpu.qualify.application import Application
 from spark_gpu.qualify.event_log import EventLog
+from tests.support import tpc
 
 SCALE = "0.01"
 HELD_BACK = [
@@ -25,8 +25,8 @@ HELD_BACK = [
     "SELECT n_name FROM nation TABLESAMPLE (50 PERCENT)",
 ]
 # Adaptive execution finds a join of 17 to be empty, and 22 has a subquery.
-TPCH = tpch_data.QUERIES if os.environ.get("SPARK_GPU_TPCH_QUERIES") == "all" else [1, 17, 22]
-QUERIES = [*map(tpch_data.small_query, TPCH), *HELD_BACK]
+TPCH = tpc.TPCH_QUERIES if os.environ.get("SPARK_GPU_TPCH_QUERIES") == "all" else [1, 17, 22]
+QUERIES = [*map(tpc.small_tpch_query, TPCH), *HELD_BACK]
 
 
 @pytest.fixture(scope="module")
@@ -35,14 +35,14 @@ def runs(tmp_path_factory):
     logged = {"spark.eventLog.enabled": "true", "spark.eventLog.dir": str(folder)}
     logged |= {"spark.eventLog.rolling.enabled": "true", "spark.eventLog.compress": "true"}
     with new_builder().getOrCreate() as spark:
-        tpch_data.register(spark, SCALE)
+        tpc.tpch(SCALE).register(spark)
         outlines = []
         for query in QUERIES:
             (frame := spark.sql(query)).collect()
             outlines.append(Outline.of(frame))
     plain = BASE_CONF | logged | {"spark.plugins": ""}
     with SparkSession.Builder().config(map=plain).getOrCreate() as spark:
-        tpch_data.register(spark, SCALE)
+        tpc.tpch(SCALE).register(spark)
         for query in QUERIES:
             spark.sql(query).collect()
         [log] = folder.iterdir()
@@ -92,4 +92,5 @@ def test_sparks_codecs(runs, name, tmp_path):
     first_half = list(cut := EventLog(path))
     assert first_half == events[: len(first_half)]
     assert cut.gaps == [f"log is cut short, after {len(first_half):,} events."]
-    assert len(first_half) > len(events) // 4
+    # The first events, which hold the plans, are by far the largest.
+    assert len(first_half) > len(events) // 10

@@ -8,13 +8,13 @@ from contextlib import ExitStack
 
 import pytest
 
-from benchmarks import tpch_data
 from integration.harness import BASE_CONF, run_query, same_as_spark
 from integration.harness.compare import first_difference
 from integration.harness.processes import is_running, jvm_pid, wait_until, workers_of
 from integration.harness.user import CHECKOUT, Shell, free_port
+from tests.support import tpc
 
-QUERIES = tpch_data.QUERIES if os.environ.get("SPARK_GPU_CLUSTER_QUERIES") == "all" else [3, 13]
+QUERIES = tpc.TPCH_QUERIES if os.environ.get("SPARK_GPU_CLUSTER_QUERIES") == "all" else [3, 13]
 DAEMON = "spark-class org.apache.spark.deploy"
 LOCAL = "--host 127.0.0.1 --webui-port 0"
 GPUS = [2, 1]
@@ -69,9 +69,9 @@ def test_each_executor_uses_the_gpu_that_spark_assigns(cluster, faulty_spark, or
 def test_tpch_survives_the_death_of_a_worker_and_then_of_an_executor(cluster, faulty_spark, orders):
     conf = {"spark.cores.max": "4", "spark.gpu.fallback": "fail"}
     with faulty_spark(cluster | conf) as spark:
-        tpch_data.register(spark, "0.01")
+        tpc.tpch("0.01").register(spark)
         for turn, number in enumerate(QUERIES):
-            query = tpch_data.small_query(number)
+            query = tpc.small_tpch_query(number)
             expected = run_query(spark, query, {"spark.gpu.enabled": "false"})
             # Spark's master gives up on an application that loses ten executors.
             action = "kill the executor" if turn in (1, 10, 20) else "kill"

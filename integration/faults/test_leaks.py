@@ -13,9 +13,9 @@ import psutil
 import pytest
 from py4j.protocol import Py4JJavaError
 
-from benchmarks.memory import worker_usage
 from integration.harness import run_query, same_as_spark
 from integration.harness.processes import is_running, jvm_pid, wait_until, workers_of
+from spark_gpu.bench.engines import worker_report
 
 QUERIES = int(os.environ.get("SPARK_GPU_SOAK_QUERIES", "40"))
 ENDLESS = "select max(hash(id)) from range(0, 1000000000000000, 1, 2)"
@@ -43,7 +43,7 @@ def spark(faulty_spark):
 
 
 def device_bytes(spark):
-    return worker_usage(spark)["device"]["used"]
+    return worker_report(spark, "usage")["device"]["used"]
 
 
 def shared_segments(process):
@@ -53,7 +53,7 @@ def shared_segments(process):
 def holdings(spark):
     """Segments and spill files have no names, but each is mapped or open."""
     jvm = psutil.Process(jvm_pid(spark._jvm))
-    usage = worker_usage(spark)
+    usage = worker_report(spark, "usage")
     [worker] = map(psutil.Process, workers_of(jvm.pid))
     places = "/dev/shm", spark.conf.get("spark.local.dir")
     return {
@@ -132,7 +132,8 @@ def test_mixed_queries_from_eight_threads_leave_nothing_behind(spark):
 
     # Asking the worker would keep a channel from expiring.
     wait_until(lambda: not shared_segments(psutil.Process(jvm_pid(spark._jvm))), seconds=90)
-    wait_until(lambda: holdings(spark) == before)
+    # The new worker may have been compiling when it was first measured.
+    wait_until(lambda: all(count <= before[kind] for kind, count in holdings(spark).items()))
     # The fragments that are remembered keep their constants on the device.
     assert device_bytes(spark) < 1 << 16
     print(f"\n{dict(kinds)}\nBefore and after: {before}. On the device: {device_bytes(spark)}")

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import tpch_data
-from benchmarks.memory import peak_resident_bytes, worker_usage
 from integration.harness import plan_nodes, run_query, same_as_spark
 from integration.harness.processes import jvm_pid, workers_of
+from spark_gpu.bench.engines import worker_report
+from spark_gpu.bench.timing import peak_resident_bytes
+from tests.support import tpc
 
 MIB = 1 << 20
 SECRET = "a word that no file may show"
@@ -42,10 +43,10 @@ def test_operators_spill_and_the_worker_keeps_its_limits(faulty_spark):
         for name, query in SPILLING.items():
             outcome = same_as_spark(spark, query, on_device=[name], error=False)
             assert spilled_bytes(outcome, name), outcome.plan
-        tpch_data.register(spark, "0.01")
-        same_as_spark(spark, tpch_data.query(3), ordered=True, error=False)
+        tpc.tpch("0.01").register(spark)
+        same_as_spark(spark, tpc.tpch_query(3), ordered=True, error=False)
 
-        usage = worker_usage(spark)
+        usage = worker_report(spark, "usage")
         assert 0 < usage["device"]["peak"] + usage["borrowed"]["peak"] <= 16 * MIB
         [worker] = workers_of(jvm_pid(spark._jvm))
         assert 0 < peak_resident_bytes(worker) <= 512 * MIB

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from spark_gpu.cli.arguments import positive
 from spark_gpu.cli.demo_data import QUERIES, write_tables
 from spark_gpu.device import DeviceError, open_device
 from spark_gpu.jar import BuildError
@@ -20,14 +21,8 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rows", type=_positive, default=10_000_000, help="sales to make up")
+    parser.add_argument("--rows", type=positive, default=10_000_000, help="sales to make up")
     parser.add_argument("--device", default="auto", help="as for spark.gpu.device")
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -12,6 +12,7 @@ from spark_gpu import __version__
 # Each is a module of this package, imported only when chosen: `jar` must not wait for pyarrow,
 # and not every machine has pyspark.
 _COMMANDS = {
+    "bench": "time TPC-H or TPC-DS on Spark, the plugin and other engines",
     "demo": "run queries with the plugin off and on, and compare them",
     "doctor": "check Java, Spark, the GPU and the compilers, then run kernels",
     "jar": "print the path of the plugin's jar, building it if need be",

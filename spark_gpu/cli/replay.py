@@ -6,6 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from spark_gpu.cli.arguments import positive
 from spark_gpu.device import DEVICE_NAMES, DeviceError, open_device
 from spark_gpu.engine.capture.promises import operators_of
 from spark_gpu.engine.capture.replay import Report, Stage, load_stages, replay
@@ -18,7 +19,7 @@ _LINE = "{:<12} {:>5} {:>12} {:>10} {:>10}  {:<9}  {}"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("directory", type=Path, help="what spark.gpu.capture.dir was set to")
     parser.add_argument("--device", choices=DEVICE_NAMES, default="auto")
-    parser.add_argument("--repeat", type=_positive, default=1, help="runs of each stage")
+    parser.add_argument("--repeat", type=positive, default=1, help="runs of each stage")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -58,9 +59,3 @@ def _outline(fragment: Fragment) -> str:
     if fragment.partitioning:
         names.insert(0, f"Shuffle({fragment.partitioning.kind})")
     return " ".join(reversed(names))
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
-    return int(text)

@@ -5,11 +5,11 @@ import os
 import pyarrow.parquet as pq
 import pytest
 
-from benchmarks import tpc
 from benchmarks.parquet_decode import spark_type
 from spark_gpu.device import open_device
 from spark_gpu.engine.parquet import scan
 from spark_gpu.engine.task import Task
+from tests.support import tpc
 from tests.support.parquet import Scanned, scan_of, split_of
 
 
@@ -21,7 +21,7 @@ from tests.support.parquet import Scanned, scan_of, split_of
     ],
 )
 def test_no_byte_goes_through_pyarrow(benchmark, scale, tables):
-    host, paths = open_device("host"), list(tpc.tables(benchmark, scale).glob("*.parquet"))
+    host, paths = open_device("host"), list(getattr(tpc, benchmark)(scale).tables().values())
     assert len(paths) >= tables
     for path in paths:
         file = pq.ParquetFile(path)

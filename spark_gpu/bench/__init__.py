@@ -1,0 +1,1 @@
+"""`spark-gpu bench`: TPC-H and TPC-DS on Spark, the plugin and their peers."""
