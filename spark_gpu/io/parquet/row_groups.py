@@ -8,11 +8,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from spark_gpu.columnar.batch import INDEX_WIDTH, Batch, Column
-from spark_gpu.io.constant_columns import default_column, split_columns
 from spark_gpu.io.errors import FOR_SPARK
 from spark_gpu.io.extents import Extents
 from spark_gpu.io.fetch import Fetcher
 from spark_gpu.io.interface import HandBack
+from spark_gpu.io.parquet.added_columns import complete_batch
 from spark_gpu.io.parquet.column_mapping import MappedColumn
 from spark_gpu.io.parquet.decoder import decode
 from spark_gpu.io.parquet.footprint import PYARROW_GROWTH
@@ -133,7 +133,7 @@ class RowGroupDecoder:
                     made = {id: column.slice(rows.start, len(rows)) for id, column in made.items()}
                 for mapped, array in zip(for_pyarrow, arrays, strict=True):
                     made[mapped.attribute.id] = pyarrow_column(device, mapped, array)
-                yield self._batch(groups, made, len(rows))
+                yield self._batch(groups, made, span[rows.start : rows.stop])
 
     def _decode_pages(self, selected: SelectedRowGroup, pages: SelectedPages) -> Batch:
         """Joins each column's dictionary and selected pages, as if they were a whole chunk."""
@@ -157,19 +157,12 @@ class RowGroupDecoder:
                 attributes, columns, pages.leading.tolist(), strict=True
             )
         }
-        return self._batch([selected], made, pages.rows)
+        return self._batch([selected], made, range(pages.rows))
 
     def _batch(
-        self, groups: Sequence[SelectedRowGroup], made: dict[int, Column], rows: int
+        self, groups: Sequence[SelectedRowGroup], made: dict[int, Column], rows: range
     ) -> Batch:
-        """Adds the columns that the files lack to those that were made, which are by id."""
-        device = self._task.device
-        for attribute, value in groups[0].mapping.defaults:
-            made[attribute.id] = default_column(device, attribute, value, rows)
-        splits = [self._fetcher.splits[selected.split.number] for selected in groups]
-        counts = [each.group.rows for each in groups] if len(groups) > 1 else [rows]
-        from_files = [made[attribute.id] for attribute in self._op.output[: len(made)]]
-        return Batch(rows, (*from_files, *split_columns(device, self._op, splits, counts)))
+        return complete_batch(self._op, self._task, self._fetcher.splits, groups, made, rows)
 
     def _on_device(
         self, groups: Sequence[SelectedRowGroup], stored: StoredColumns, fits: bool, room: int

@@ -93,6 +93,10 @@ class Node:
     element: Struct
     position: int
 
+    @property
+    def optional(self) -> bool:
+        return self.element.number(_REPETITION) == _OPTIONAL
+
     def leaf(self) -> Leaf:
         return replace(_leaf(self.name, self.element, self.position), optional=True, nested=True)
 
