@@ -58,7 +58,7 @@ test-lowest: $(VENV)/test .tools/lowest
 	PYTHONPATH=$(CURDIR)/.tools/lowest SPARK_GPU_LOWEST=true $(BIN)/pytest --quiet \
 		--device host --no-vendors tests/test_lowest.py tests/worker \
 		tests/columnar/test_arrow.py \
-		$(patsubst %,tests/io/parquet/test_%.py,decoding pyarrow_fallback writing) \
+		$(patsubst %,tests/io/parquet/test_%.py,decoding writing) \
 		integration/io/test_writing.py::test_every_type_reads_back_equal \
 		integration/io/test_writing.py::test_timestamps_read_back_under_every_reader_setting
 

@@ -171,5 +171,5 @@ def test_files_that_spark_wrote(spark, same_as_spark, tmp_path, legacy):
     assert rows_read_by_spark(read(f"{pruned}, absent array<int>")) == 0
     assert rows_read_by_spark(read(pruned, {"spark.sql.caseSensitive": "true"})) == 0
     assert rows_read_by_spark(read("pair struct<gone: int>")) > 0
-    assert rows_read_by_spark(read("pair struct<n: bigint>")) > 0
+    assert rows_read_by_spark(read("pair struct<n: bigint>")) == 0
     assert read("pair array<int>").error

@@ -248,6 +248,7 @@ def test_page_indexes_that_spark_wrote(spark, scanned, tmp_path, version):
         "if(id < 50000, NULL, date_from_unix_date(int(id div 100))) AS day",
         "if(id % 7 = 0, NULL, string(id % 5)) AS few",
         "id % 3 = 0 AS flag",
+        "xxhash64(id) AS noise",  # or the delta encodings would leave too little to skip
     ]
     with settings(spark, {"spark.gpu.enabled": "false"}):
         writer = spark.range(0, 200_000, 1, 1).selectExpr(*columns).write
@@ -259,8 +260,7 @@ def test_page_indexes_that_spark_wrote(spark, scanned, tmp_path, version):
         "day IN (DATE '1974-01-01', DATE '1974-01-03')",
     ]:
         rows = scanned(read(tmp_path / "t", where=where))["numOutputRows"]
-        # Spark's second version of the format has delta encodings, which pyarrow decodes.
-        assert rows <= 60_000 if version == "v1" else rows == 200_000, where
+        assert rows <= 60_000, where
 
 
 @pytest.mark.parametrize("enabled", ["true", "false"])

@@ -3,11 +3,8 @@
 from functools import cmp_to_key
 from random import Random
 
-import pyarrow as pa
 import pytest
 
-from spark_gpu.columnar.arrow_nested import nested_from_arrow
-from spark_gpu.columnar.batch import Batch
 from spark_gpu.memory import Allowance, Budget
 from spark_gpu.plan.operators import Aggregate, AggregateCall, Generate
 from spark_gpu.plan.types import (
@@ -24,7 +21,7 @@ from spark_gpu.plan.types import (
 from spark_gpu.runtime.task import RowError
 from tests.support.nested import decode, encode, order, random_nested, struct_of
 from tests.support.plans import attribute, call, result_batches, run, select, source, task_for
-from tests.support.tables import arrow_rows, device_rows, literal
+from tests.support.tables import arrow_rows, literal
 
 INTEGERS, STRINGS = array_of(INTEGER), array_of(STRING)
 KEY = struct_of(DOUBLE, STRINGS, decimal(38, 0))
@@ -135,16 +132,6 @@ def test_outer_explode_keeps_order_and_empty_rows(device):
         for kept, array in values
         for pair in (enumerate(array) if array else [(None, None)])
     ]
-
-
-def test_arrows_nested_arrays_are_laid_out_alike(device):
-    type = array_of(struct_of(BOOLEAN, LOOKUP, LONG))
-    fields = {"0": pa.bool_(), "1": pa.map_(pa.string(), pa.int32())}
-    rows = [[], None, [None, {"0": True, "1": [("k", None), ("", 3)]}, {"1": []}]] * 100
-    array = pa.array([[], *rows], pa.list_(pa.struct(fields))).slice(1)
-    batch = Batch(len(rows), (nested_from_arrow(device, type, array),))
-    last = [None, [True, [[b"k", b""], [None, 3]], None], [None, [[], []], None]]
-    assert device_rows(device, [type], batch) == [(b"",), (None,), (encode(type, last),)] * 100
 
 
 def test_rows_that_make_long_arrays_come_a_few_at_a_time(device, monkeypatch):

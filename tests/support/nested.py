@@ -67,8 +67,8 @@ def _part_types(type):
 def _bytes(type, value):
     if value is None or type.is_view:
         return encode(type, value) or b""
-    if type.kind == "double":
-        return struct.pack("<d", value)
+    if isinstance(value, float):
+        return struct.pack("<d" if type.width == 8 else "<f", value)
     return value.to_bytes(type.width, "little", signed=True)
 
 

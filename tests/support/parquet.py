@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from spark_gpu.io.scan import scan
 from spark_gpu.plan.expression import Attribute
 from spark_gpu.plan.operators import Scan
-from spark_gpu.plan.types import decimal
+from spark_gpu.plan.types import FLOATING, decimal
 from spark_gpu.runtime.task import Task
 from tests.support.tables import ALL_TYPES, arrow_array, device_rows, random_value
 
@@ -137,24 +137,43 @@ def mutated(random, data, start, end):
     return changed
 
 
+def random_encodings(random, columns, decimals_are_integers):
+    """Options for pyarrow's writer. `columns` has the type of each leaf, by its path."""
+    chosen = {}
+    for name, type in columns.items():
+        if type.kind == "boolean" or random.random() < 0.7:
+            continue
+        if type.is_view:
+            chosen[name] = random.choice(["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+        elif type.kind in FLOATING or random.random() < 0.3:
+            chosen[name] = "BYTE_STREAM_SPLIT"
+        elif type.is_wide_decimal or (type.kind == "decimal" and not decimals_are_integers):
+            chosen[name] = "DELTA_BYTE_ARRAY"
+        else:
+            chosen[name] = "DELTA_BINARY_PACKED"
+    coded = [name for name in columns if name not in chosen and random.random() < 0.7]
+    return {"use_dictionary": coded, "column_encoding": chosen}
+
+
 def random_file(random, path, rows, codecs=("snappy", "snappy", "none", "zstd", "gzip", "lz4")):
     """Returns the columns' types by name, and the rows."""
     columns = {f"c{at}": type for at, type in enumerate(random.sample(TYPES, 6))}
     nulls = {name: random.choice([0, 0, 0.02, 0.5, 1]) for name in columns}
     values = [random_column(random, type, rows, nulls[name]) for name, type in columns.items()]
+    integers = random.random() < 0.5
     write(
         path,
         columns,
         values,
+        **random_encodings(random, columns, integers),
         required=[name for name in columns if not nulls[name] and random.random() < 0.5],
         compression={name: random.choice(codecs) for name in columns},
-        use_dictionary=[name for name in columns if random.random() < 0.7],
         dictionary_pagesize_limit=random.choice([64, 1 << 20]),
         data_page_version=random.choice(["1.0", "2.0"]),
         data_page_size=random.choice([100, 2000, 1 << 20]),
         write_batch_size=random.choice([37, 1024]),
         row_group_size=random.choice([rows // 3 + 1, rows]),
-        store_decimal_as_integer=random.random() < 0.5,
+        store_decimal_as_integer=integers,
         write_statistics=random.random() < 0.7,
         write_page_checksum=random.random() < 0.3,
     )

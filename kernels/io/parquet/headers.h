@@ -14,13 +14,23 @@ enum DetailField {
   VALUE_COUNT = 1,
   V1_ENCODING = 2,  // a dictionary's too
   V1_LEVEL_ENCODING = 3,
+  V1_REPETITION_ENCODING = 4,
   V2_ENCODING = 4,
   V2_LEVEL_BYTES = 5,
   V2_REPETITION_BYTES = 6,
   V2_IS_COMPRESSED = 7,
 };
 enum PageType { DATA_V1 = 0, DICTIONARY_PAGE = 2, DATA_V2 = 3 };
-enum Encoding { PLAIN = 0, PLAIN_DICTIONARY = 2, RLE = 3, RLE_DICTIONARY = 8 };
+enum Encoding {
+  PLAIN = 0,
+  PLAIN_DICTIONARY = 2,
+  RLE = 3,
+  DELTA_BINARY_PACKED = 5,
+  DELTA_LENGTH_BYTE_ARRAY = 6,
+  DELTA_BYTE_ARRAY = 7,
+  RLE_DICTIONARY = 8,
+  BYTE_STREAM_SPLIT = 9,
+};
 
 // A page header holds no lists, so they are refused.
 DEVICE bool read_header(Bytes& bytes, Header& header) {
@@ -50,8 +60,24 @@ DEVICE i32 encoding_of(const Header& header) {
   return header.detail[header.page[PAGE_TYPE] == DATA_V2 ? V2_ENCODING : V1_ENCODING];
 }
 
-DEVICE bool names_a_dictionary(i32 encoding) {
-  return encoding == PLAIN_DICTIONARY || encoding == RLE_DICTIONARY;
+DEVICE PageKind kind_of_data(i32 encoding) {
+  switch (encoding) {
+    case PLAIN_DICTIONARY:
+    case RLE_DICTIONARY:
+      return PageKind::INDICES;
+    case RLE:
+      return PageKind::BOOLEAN_RUNS;
+    case DELTA_BINARY_PACKED:
+      return PageKind::DELTA_INTEGERS;
+    case DELTA_LENGTH_BYTE_ARRAY:
+      return PageKind::DELTA_LENGTHS;
+    case DELTA_BYTE_ARRAY:
+      return PageKind::DELTA_PREFIXES;
+    case BYTE_STREAM_SPLIT:
+      return PageKind::SPLIT_STREAMS;
+    default:
+      return PageKind::PLAIN;
+  }
 }
 
 DEVICE bool classify(const Header& header, const Format& format, bool has_dictionary, Page& page) {
@@ -62,12 +88,13 @@ DEVICE bool classify(const Header& header, const Format& format, bool has_dictio
     return (encoding == PLAIN || encoding == PLAIN_DICTIONARY) && format.form != Form::BITS;
   }
   if (type != DATA_V1 && type != DATA_V2) return false;
-  if (type == DATA_V1 && format.optional && header.detail[V1_LEVEL_ENCODING] != RLE) return false;
-  if (names_a_dictionary(encoding)) {
-    page.kind = PageKind::INDICES;
-    return has_dictionary;
+  if (type == DATA_V1) {
+    if (format.definition_level && header.detail[V1_LEVEL_ENCODING] != RLE) return false;
+    if (format.repetition_level && header.detail[V1_REPETITION_ENCODING] != RLE) return false;
   }
-  page.kind = encoding == RLE ? PageKind::BOOLEAN_RUNS : PageKind::PLAIN;
+  page.kind = kind_of_data(encoding);
+  if (page.kind == PageKind::INDICES) return has_dictionary;
+  if (page.kind >= PageKind::DELTA_INTEGERS) return format.delta_encodings >> encoding & 1;
   return encoding == PLAIN || (encoding == RLE && format.form == Form::BITS);
 }
 
@@ -78,7 +105,8 @@ DEVICE bool locate(const Header& header, Codec codec, const u8* base, Bytes& byt
   const bool is_v2 = header.page[PAGE_TYPE] == DATA_V2;
   const i64 levels = is_v2 ? header.detail[V2_LEVEL_BYTES] : 0;
   const i64 repetitions = is_v2 ? header.detail[V2_REPETITION_BYTES] : 0;
-  page.levels_size = is_v2 ? levels : -1;
+  page.levels_size = is_v2 ? repetitions + levels : -1;
+  page.repetitions_size = repetitions;
   page.body_offset = bytes.at - base + repetitions + levels;
   page.stored_size = header.page[STORED_SIZE] - repetitions - levels;
   page.body_size = header.page[EXPANDED_SIZE] - repetitions - levels;

@@ -1,6 +1,6 @@
 // The tables that the Parquet kernels share with each other and with spark_gpu/io/parquet/.
 #pragma once
-#include "core/prelude.h"
+#include "core/arena.h"
 
 // Those of Parquet's codecs that the worker expands. The host expands those numbered above 1.
 enum class Codec : i64 { NONE = 0, SNAPPY = 1, GZIP = 2, ZSTD = 6, LZ4_RAW = 7 };
@@ -58,8 +58,11 @@ enum class Form : i64 {
 // How a column is stored.
 struct Format {
   Form form;
-  i64 stored_width;  // zero for bits and for byte arrays
-  i64 optional;
+  i64 stored_width;      // zero for bits and for byte arrays
+  i64 definition_level;  // of a value that is not null; zero if the pages hold no such levels
+  i64 repetition_level;  // the number of lists around the column
+  i64 is_nested;
+  i64 delta_encodings;  // a bit for each of those of delta_pages.h that the type may have
 };
 
 struct Words128 {
@@ -75,19 +78,33 @@ struct Target {
   i32* index;  // null when row i is value i
   i64 width;
   Words128 factor, lowest, highest;
+  u8 *definitions, *repetitions;  // a nested column's levels, if it has any
+  Arena arena;                    // for values that are stored as a prefix and a suffix
 };
 
-enum class PageKind : i64 { DICTIONARY, PLAIN, INDICES, BOOLEAN_RUNS };
+// Those from DELTA_INTEGERS on are decoded by delta_pages.h.
+enum class PageKind : i64 {
+  DICTIONARY,
+  PLAIN,
+  INDICES,
+  BOOLEAN_RUNS,
+  DELTA_INTEGERS,
+  DELTA_LENGTHS,
+  DELTA_PREFIXES,
+  SPLIT_STREAMS,
+};
 
-// Rows, values and the heap are counted over all the chunks of the page's column.
+// Rows, values and the heap are counted over all the chunks of the page's column. In a nested
+// column, a "row" is one pair of levels.
 struct Page {
   i64 column;
   Codec codec;
   i64 body_offset;  // in the batch's stored bytes
   i64 stored_size, body_size;
-  i64 heap_offset;   // negative when the body is not needed after decoding
-  i64 frame_offset;  // for zstd: see zstd_frames.h
-  i64 levels_size;   // v2 keeps its levels, uncompressed, just before the body; negative in v1
+  i64 heap_offset;       // negative when the body is not needed after decoding
+  i64 frame_offset;      // for zstd: see zstd_frames.h
+  i64 levels_size;       // v2 keeps its levels, uncompressed, just before the body; negative in v1
+  i64 repetitions_size;  // the first part of those
   PageKind kind;
   i64 count;
   i64 first_row, first_value;
@@ -97,4 +114,5 @@ struct Page {
 struct Outcome {
   i64 fault;
   i64 has_nulls;
+  i64 arena_bytes;
 };

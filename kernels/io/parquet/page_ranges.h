@@ -21,9 +21,8 @@ DEVICE bool summarise_page(Bytes& bytes, PageSummary& page) {
   if (!read_header(bytes, header)) return false;
   const i64 stored = header.page[STORED_SIZE], expanded = header.page[EXPANDED_SIZE];
   if ((stored | expanded | header.detail[VALUE_COUNT]) < 0) return false;
-  const PageKind kind = header.page[PAGE_TYPE] == DICTIONARY_PAGE ? PageKind::DICTIONARY
-                        : names_a_dictionary(encoding_of(header)) ? PageKind::INDICES
-                                                                  : PageKind::PLAIN;
+  const bool is_dictionary = header.page[PAGE_TYPE] == DICTIONARY_PAGE;
+  const PageKind kind = is_dictionary ? PageKind::DICTIONARY : kind_of_data(encoding_of(header));
   page = {kind, bytes.at - start + stored, expanded, header.detail[VALUE_COUNT]};
   return bytes.skip(stored);
 }

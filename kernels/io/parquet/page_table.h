@@ -17,6 +17,8 @@ struct Survey {
   i64 needs_stored;      // whether the device reads any of the stored bytes
   i64 largest_body;      // of those that go to scratch memory
   i64 most_rows;
+  i64 delta_pages;
+  i64 prefixed_bytes, prefixed_rows;  // of the DELTA_PREFIXES pages
 };
 
 // Gives a page its room in the heap or in scratch memory. Returns the bytes that it keeps there.
@@ -82,13 +84,20 @@ DEVICE Fault walk_pages(const StoredColumns& stored, i64 row_group, i64 column, 
       survey.most_rows = larger(survey.most_rows, page.count);
     }
     if (page.kind != PageKind::INDICES) survey.values += page.count;
+    survey.delta_pages += page.kind >= PageKind::DELTA_INTEGERS;
+    if (page.kind == PageKind::DELTA_PREFIXES) {
+      survey.prefixed_bytes += page.body_size;
+      survey.prefixed_rows += page.count;
+    }
     kept_bytes += place_body(page, format.form, zstd_bytes, survey);
     if (kept_bytes > chunk.expanded_size) return Fault::BAD_SIZE;
     if (pages) pages[survey.pages] = page;
     survey.pages++;
   }
   if (stored.are_exact && bytes.left()) return Fault::BAD_SIZE;
-  survey.needs_index |= has_dictionary || (format.optional && chunk.nulls != 0);
+  // Writers disagree on what counts as a null in a nested column.
+  const bool may_have_nulls = format.definition_level && (format.is_nested || chunk.nulls != 0);
+  survey.needs_index |= has_dictionary || may_have_nulls;
   return Fault::NONE;
 }
 

@@ -41,7 +41,23 @@ struct IntegerWriter {
   u8* values;
   i64 width;
   i128 factor, lowest, highest;
-  bool out_of_range;
+  bool out_of_range = false;
+
+  DEVICE IntegerWriter(const Target& target, u8* values)
+      : values(values),
+        width(target.width),
+        factor(target.factor.value()),
+        lowest(target.lowest.value()),
+        highest(target.highest.value()) {}
+
+  // Every lane calls it, once all have written.
+  DEVICE Fault fault() const { return block_any(out_of_range) ? Fault::OUT_OF_RANGE : Fault::NONE; }
+
+  DEVICE void write_big_endian(i64 at, Str value) {
+    const bool fits = value.size >= 1 && value.size <= 16;
+    out_of_range |= !fits;
+    if (fits) write(at, big_endian_number(value.data, value.size));
+  }
 
   DEVICE void write(i64 at, i128 stored) {
     out_of_range |= (stored < lowest) | (stored > highest);
@@ -118,9 +134,7 @@ DEVICE_CPU_NOINLINE Fault read_plain(Bytes in, i64 count, const Target& target, 
   const i64 size = target.format.stored_width;
   if (in.left() < (form == Form::BITS ? (count + 7) / 8 : count * size)) return Fault::BAD_VALUES;
   Str* views = reinterpret_cast<Str*>(values);
-  IntegerWriter integers{
-      values, target.width, target.factor.value(), target.lowest.value(), target.highest.value(),
-      false};
+  IntegerWriter integers(target, values);
   bool complete = true;
   if (form == Form::BITS) {
     FOR_EACH_IN_BLOCK (at, count) values[at] = in.at[at / 8] >> at % 8 & 1;
@@ -138,12 +152,8 @@ DEVICE_CPU_NOINLINE Fault read_plain(Bytes in, i64 count, const Target& target, 
   } else if (size) {
     integers.convert(form, in.at, size, count);
   } else {
-    complete = for_each_byte_array(in, count, [&](i64 at, Str value) {
-      const bool fits = value.size >= 1 && value.size <= 16;
-      integers.out_of_range |= !fits;
-      if (fits) integers.write(at, big_endian_number(value.data, value.size));
-    });
+    complete = for_each_byte_array(
+        in, count, [&](i64 at, Str value) { integers.write_big_endian(at, value); });
   }
-  if (!complete) return Fault::BAD_VALUES;
-  return block_any(integers.out_of_range) ? Fault::OUT_OF_RANGE : Fault::NONE;
+  return complete ? integers.fault() : Fault::BAD_VALUES;
 }

@@ -7,9 +7,9 @@ a value that Spark would rebase, truncate or refuse.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from spark_gpu.device.headers import declared_enum
 from spark_gpu.io.errors import LeaveToSpark
@@ -29,6 +29,26 @@ _WIDTHS = {"BOOLEAN": 0, "INT32": 4, "INT64": 8, "INT96": 12, "FLOAT": 4, "DOUBL
 
 Form = declared_enum("io/parquet/layout.h", "Form")
 """How to read a stored value."""
+Encoding = declared_enum("io/parquet/headers.h", "Encoding")
+_DELTA_ENCODINGS = {
+    "INT32": [Encoding.DELTA_BINARY_PACKED],
+    "INT64": [Encoding.DELTA_BINARY_PACKED],
+    "BYTES": [Encoding.DELTA_LENGTH_BYTE_ARRAY, Encoding.DELTA_BYTE_ARRAY],
+    "FIXED": [Encoding.DELTA_BYTE_ARRAY],
+}
+
+
+class Nesting(NamedTuple):
+    """Where a leaf lies in its column. A flat column has an empty path."""
+
+    path: tuple[int, ...]
+    """The part of the requested type that leads to it, at each depth."""
+    valid_from: tuple[int, ...]
+    """The definition level at which each node on the path is not null. The leaf's is the last."""
+    lists: int = 0
+
+
+_REQUIRED = Nesting((), (0,))
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +63,9 @@ class Conversion:
     lowest: int = 0
     highest: int = 0
     """`lowest` to `highest` are the stored integers that only need scaling. Others go to Spark."""
+    delta_encodings: int = 0
+    """A bit for each encoding of delta_pages.h that Spark reads for this type."""
+    nesting: Nesting = _REQUIRED
 
     @property
     def stored_width(self) -> int:
@@ -64,7 +87,12 @@ def conversion_of(
     if conversion is None or (jvm.spark_is_before(4, 0) and _may_widen(leaf, target)):
         stored = f"{leaf.physical} ({leaf.annotation.kind})"
         raise LeaveToSpark(f"a column of {stored} is read as {target}")
-    return conversion
+    encodings = _DELTA_ENCODINGS.get(leaf.physical, [])
+    is_number = conversion.form is not Form.VIEW and leaf.physical != "INT96"
+    if is_number and conversion.stored_width and options.get("byte_stream_split"):
+        encodings = [*encodings, Encoding.BYTE_STREAM_SPLIT]
+    bits = sum(1 << encoding for encoding in encodings)
+    return replace(conversion, delta_encodings=bits, nesting=Nesting((), (int(leaf.optional),)))
 
 
 def _may_widen(leaf: Leaf, target: DataType) -> bool:

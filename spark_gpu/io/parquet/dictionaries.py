@@ -89,7 +89,7 @@ class Dictionaries(LookUps):
             min(count, device.max_blocks),
             pages=table.pages,
             count=count,
-            entries=entries.values,
+            entries=entries.column.values,
             **self._upload(values),
             value_count=len(values),
             may_hold=may_hold,

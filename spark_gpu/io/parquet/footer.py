@@ -7,8 +7,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from spark_gpu.device.headers import declared_enum, declared_struct
@@ -23,9 +21,6 @@ RowGroupRecord = declared_struct("io/parquet/row_groups.h", "RowGroup")
 
 MAGIC = b"PAR1"
 SPARK_VERSION = b"org.apache.spark.version"
-_ARROW_TYPES = b"ARROW:schema"
-_KEY_HEADER = bytes([0x18, len(_ARROW_TYPES)])
-"""The Thrift bytes before that key: the header of a property's first field, and its length."""
 
 # Field ids in the format's parquet.thrift, for FileMetaData, Statistics and ColumnOrder.
 _SCHEMA, _ROW_GROUPS, _PROPERTIES, _WRITER, _COLUMN_ORDERS = 2, 4, 5, 6, 7
@@ -49,11 +44,7 @@ class RowGroup(NamedTuple):
 class Chunk(NamedTuple):
     """One column of one row group, for the code that looks at chunks one by one."""
 
-    start: int
-    size: int
-    expanded_size: int
     rows: int
-    encodings: set[int]
     nulls: int
     """Negative if unknown."""
     statistics: Struct | None
@@ -114,16 +105,6 @@ class Footer:
             raise LeaveToSpark("a row group does not have the schema's columns")
         return schema
 
-    @cached_property
-    def for_pyarrow(self) -> pq.FileMetaData:
-        """The footer with its ARROW:schema property hidden from pyarrow, since Spark ignores it."""
-        data = self.data
-        if _ARROW_TYPES in self.properties:
-            key = _KEY_HEADER + _ARROW_TYPES
-            data = key.lower().join(data.rsplit(key, 1))
-        bare = b"".join((MAGIC, data, len(data).to_bytes(4, "little"), MAGIC))
-        return pq.read_metadata(pa.BufferReader(bare))
-
     def row_groups_in(self, start: int, length: int) -> list[RowGroup]:
         """A row group belongs to the split that holds its middle byte."""
         groups = self._row_groups
@@ -153,11 +134,7 @@ class Footer:
             raise refusal(group, found.flaw)
         orders = self._column_orders[leaf.position : leaf.position + 1]
         return Chunk(
-            found.start,
-            found.size,
-            found.expanded_size,
             found.values,
-            {bit for bit in range(found.encodings.bit_length()) if found.encodings >> bit & 1},
             found.nulls if leaf.optional else 0,
             Struct(self._tokens, found.statistics) if found.statistics else None,
             Struct(self._tokens, orders[0]) if orders else None,

@@ -117,7 +117,7 @@ class PageIndex:
 
     def _pages(self, selected: SelectedRowGroup, rows: range) -> SelectedPages | None:
         [chunks] = chunks_of([selected])
-        if selected.footprint.by_pyarrow(chunks).any():
+        if selected.footprint.has_nested:
             return None
         found = []
         for chunk, index in zip(

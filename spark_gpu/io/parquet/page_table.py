@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from spark_gpu.device.base import Device
 from spark_gpu.device.headers import declared_enum, declared_struct
+from spark_gpu.device.structs import Record
 from spark_gpu.io.errors import LeaveToSpark
 from spark_gpu.io.extents import Extents
 from spark_gpu.io.parquet.conversions import Conversion
@@ -28,7 +29,7 @@ FAULTS = {
     _Fault.BAD_SIZE: "a page of an impossible size",
     _Fault.BAD_ENCODING: "a page of an unexpected type or encoding",
     _Fault.BAD_SNAPPY: "malformed Snappy data",
-    _Fault.BAD_LEVELS: "malformed definition levels",
+    _Fault.BAD_LEVELS: "malformed levels",
     _Fault.BAD_VALUES: "malformed values",
     _Fault.BAD_INDEX: "malformed dictionary indices",
     _Fault.OUT_OF_RANGE: "a value that Spark would rebase, truncate or refuse",
@@ -37,7 +38,7 @@ FAULTS = {
 
 @dataclass(frozen=True, slots=True)
 class StoredColumns:
-    """Some flat columns of one or more row groups, as they are stored in the files."""
+    """Some leaf columns of one or more row groups, as they are stored in the files."""
 
     names: Sequence[str]
     conversions: Sequence[Conversion]
@@ -54,16 +55,24 @@ class StoredColumns:
                 raise LeaveToSpark(f"column {name} has {FAULTS[report.fault]}")
 
 
+def _format_of(conversion: Conversion) -> Record:
+    return _Format.new(
+        form=conversion.form,
+        stored_width=conversion.stored_width,
+        definition_level=conversion.nesting.valid_from[-1],
+        repetition_level=conversion.nesting.lists,
+        is_nested=conversion.leaf.nested,
+        delta_encodings=conversion.delta_encodings,
+    )
+
+
 class PageTable:
     """Its buffers are on the device for metadata."""
 
     def __init__(self, device: Device, stored: StoredColumns) -> None:
         self.device = device = device.for_metadata
         self.stored = device.lend(stored.extents.memory)
-        self.formats = [
-            _Format.new(form=each.form, stored_width=each.stored_width, optional=each.leaf.optional)
-            for each in stored.conversions
-        ]
+        self.formats = list(map(_format_of, stored.conversions))
         row_groups, columns = stored.chunks.shape
         arguments = _Stored.new(
             bytes=self.stored,

@@ -13,18 +13,12 @@ from spark_gpu.io.extents import Extents
 from spark_gpu.io.fetch import Fetcher
 from spark_gpu.io.interface import HandBack
 from spark_gpu.io.parquet.added_columns import complete_batch
-from spark_gpu.io.parquet.column_mapping import MappedColumn
+from spark_gpu.io.parquet.assembly import assemble_columns, assemble_in_pieces
 from spark_gpu.io.parquet.decoder import decode
-from spark_gpu.io.parquet.footprint import PYARROW_GROWTH
+from spark_gpu.io.parquet.footprint import NESTED_GROWTH
+from spark_gpu.io.parquet.levels import DecodedLeaf
 from spark_gpu.io.parquet.page_ranges import decode_in_ranges
 from spark_gpu.io.parquet.page_table import StoredColumns
-from spark_gpu.io.parquet.pyarrow_fallback import (
-    Leaves,
-    PyarrowReader,
-    StoredLeaf,
-    check_for_pyarrow,
-    pyarrow_column,
-)
 from spark_gpu.io.parquet.splits import SelectedPages, SelectedRowGroup, chunks_of, ranges_of
 from spark_gpu.memory import Lease
 from spark_gpu.plan.operators import Scan
@@ -76,14 +70,7 @@ def _rows(groups: Sequence[SelectedRowGroup]) -> int:
 
 
 class RowGroupsTooLarge(Exception):
-    """Dictionaries made the row groups larger than their footers showed. Read them one by one."""
-
-
-class _Loaded(NamedTuple):
-    ids: list[int]
-    """Of the attributes in `for_device`."""
-    for_device: StoredColumns
-    for_pyarrow: Leaves
+    """The row groups are larger once decoded than their footers showed. Read them one by one."""
 
 
 class _ReadAhead(NamedTuple):
@@ -107,33 +94,42 @@ class RowGroupDecoder:
         if groups[0].pages:
             yield self._decode_pages(groups[0], groups[0].pages)
             return
-        loaded = self._load(groups)
+        stored = self._load(groups)
         if self._op.options.get("ignore_corrupt_files"):
             # Only Spark knows how many rows of a damaged row group it would return, so decode all
             # of them before returning any.
-            for batch in self._decode(groups, loaded):
+            for batch in self._decode(groups, stored):
                 if batch.rows == _rows(groups):
                     yield batch
                     return
-        yield from self._decode(groups, loaded)
+        yield from self._decode(groups, stored)
 
-    def _decode(self, groups: Sequence[SelectedRowGroup], loaded: _Loaded) -> Iterator[Batch]:
+    def _decode(self, groups: Sequence[SelectedRowGroup], stored: StoredColumns) -> Iterator[Batch]:
         device, room = self._task.device, self._task.working_bytes
-        ids, stored, for_pyarrow = loaded
-        fits = len(groups) > 1 or groups[0].needed_bytes <= room
-        if for_pyarrow:
-            room //= 2
-        fallback = PyarrowReader(groups, for_pyarrow, room // PYARROW_GROWTH)
-        for span, columns in self._on_device(groups, stored, fits, room):
-            for rows, arrays in fallback.read(len(span)):
-                if len(groups) > 1 and len(rows) < len(span):
-                    raise RowGroupsTooLarge
-                made = dict(zip(ids, columns, strict=True))
-                if len(rows) < len(span):
-                    made = {id: column.slice(rows.start, len(rows)) for id, column in made.items()}
-                for mapped, array in zip(for_pyarrow, arrays, strict=True):
-                    made[mapped.attribute.id] = pyarrow_column(device, mapped, array)
-                yield self._batch(groups, made, span[rows.start : rows.stop])
+        mapping, rows = groups[0].mapping, _rows(groups)
+        if len(groups) > 1:
+            try:
+                leaves = decode(device, stored, room, self._read_ahead)
+                columns = assemble_columns(device, mapping, leaves, rows, room // 2)
+            except MemoryError:
+                raise RowGroupsTooLarge from None
+            del leaves
+            yield self._batch(groups, columns, range(rows))
+            return
+        for span, leaves in self._leaves_of_one(groups[0], stored, room):
+            for piece, columns in assemble_in_pieces(device, mapping, leaves, span, room // 2):
+                yield self._batch(groups, columns, piece)
+
+    def _leaves_of_one(
+        self, selected: SelectedRowGroup, stored: StoredColumns, room: int
+    ) -> Iterable[tuple[range, list[DecodedLeaf]]]:
+        device, rows = self._task.device, selected.group.rows
+        if selected.needed_bytes <= room:
+            return [(range(rows), decode(device, stored, room, self._read_ahead))]
+        others = (len(self._op.output) - len(selected.mapping.columns)) * rows * INDEX_WIDTH
+        if selected.footprint.has_nested:
+            room //= NESTED_GROWTH
+        return decode_in_ranges(device, stored, rows, others, room)
 
     def _decode_pages(self, selected: SelectedRowGroup, pages: SelectedPages) -> Batch:
         """Joins each column's dictionary and selected pages, as if they were a whole chunk."""
@@ -150,11 +146,11 @@ class RowGroupDecoder:
         attributes = [mapped.attribute for mapped in mapping.columns]
         names = [each.name for each in attributes]
         stored = StoredColumns(names, mapping.leaves, chunks, extents, are_exact=True)
-        columns = decode(device, stored, self._task.working_bytes)
+        leaves = decode(device, stored, self._task.working_bytes)
         made = {
-            attribute.id: column.slice(leading, pages.rows)
-            for attribute, column, leading in zip(
-                attributes, columns, pages.leading.tolist(), strict=True
+            attribute.id: leaf.column.slice(leading, pages.rows)
+            for attribute, leaf, leading in zip(
+                attributes, leaves, pages.leading.tolist(), strict=True
             )
         }
         return self._batch([selected], made, range(pages.rows))
@@ -163,15 +159,6 @@ class RowGroupDecoder:
         self, groups: Sequence[SelectedRowGroup], made: dict[int, Column], rows: range
     ) -> Batch:
         return complete_batch(self._op, self._task, self._fetcher.splits, groups, made, rows)
-
-    def _on_device(
-        self, groups: Sequence[SelectedRowGroup], stored: StoredColumns, fits: bool, room: int
-    ) -> Iterable[tuple[range, list[Column]]]:
-        device, rows = self._task.device, _rows(groups)
-        if fits:
-            return [(range(rows), decode(device, stored, room, self._read_ahead))]
-        others = (len(self._op.output) - len(stored.names)) * rows * INDEX_WIDTH
-        return decode_in_ranges(device, stored, rows, others, room)
 
     def _read_ahead(self) -> None:
         """Reads the upcoming row groups of local files while a GPU copies and decodes these.
@@ -197,35 +184,10 @@ class RowGroupDecoder:
                 return ahead.extents
         return self._fetcher.read(ranges_of(groups))
 
-    def _load(self, groups: Sequence[SelectedRowGroup]) -> _Loaded:
-        """Reads the chunks, and parts the columns between the device and pyarrow."""
+    def _load(self, groups: Sequence[SelectedRowGroup]) -> StoredColumns:
         mapping, chunks = groups[0].mapping, chunks_of(groups)
         extents = self._read(groups)
         chunks["start"] = extents.offsets.reshape(chunks.shape)
-        by_pyarrow = groups[0].footprint.by_pyarrow(chunks).any(axis=0).tolist()
-        sizes = chunks["size"].sum(axis=0).tolist()
-
-        def stored_leaf(mapped: MappedColumn, at: int) -> StoredLeaf:
-            own = [selected.chunk(at) for selected in groups]
-            places = zip(chunks["start"][:, at].tolist(), own, strict=True)
-            data = [extents.memory[start : start + chunk.size] for start, chunk in places]
-            return StoredLeaf(mapped.attribute.name, mapping.leaves[at], own, data)
-
-        flat, for_pyarrow = [], {}
-        for mapped in mapping.columns:
-            size = sum(sizes[at] for at in mapped.leaves)
-            if mapped.type.is_nested or by_pyarrow[mapped.leaves[0]]:
-                for_pyarrow[mapped] = [stored_leaf(mapped, at) for at in mapped.leaves]
-                check_for_pyarrow(for_pyarrow[mapped], self._op.options)
-                self._metrics["pyarrowBytes"] += size
-            else:
-                flat.append(mapped)
-                self._metrics["deviceBytes"] += size
-        positions = [mapped.leaves[0] for mapped in flat]
-        stored = StoredColumns(
-            [mapped.attribute.name for mapped in flat],
-            [mapping.leaves[at] for at in positions],
-            chunks[:, positions] if for_pyarrow else chunks,
-            extents,
-        )
-        return _Loaded([mapped.attribute.id for mapped in flat], stored, for_pyarrow)
+        self._metrics["deviceBytes"] += int(chunks["size"].sum())
+        names = [mapped.attribute.name for mapped in mapping.columns for _ in mapped.leaves]
+        return StoredColumns(names, mapping.leaves, chunks, extents)

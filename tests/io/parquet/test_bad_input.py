@@ -76,7 +76,7 @@ def test_damaged_footers(tmp_path):
     assert 0.2 < scan_mutations(open_device("host"), tmp_path, 5 * MUTATIONS, the_footer) < 1
 
 
-def test_damage_to_what_pyarrow_decodes(tmp_path):
+def test_damage_to_delta_encodings(tmp_path):
     random, columns, host = Random(0), {"a": LONG, "b": STRING, "c": STRING}, open_device("host")
     encodings = {
         "a": "DELTA_BINARY_PACKED",

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from spark_gpu.plan.types import BOOLEAN, DOUBLE, INTEGER, LONG, STRING, DataType, decimal
+from spark_gpu.plan.types import BOOLEAN, DOUBLE, LONG, STRING, DataType, decimal
 from tests.support.parquet import random_column, random_file, run_scan, write
 from tests.support.tables import arrow_batch, arrow_rows, exact
 
@@ -18,7 +18,6 @@ def assert_decoded(result, rows):
     assert result.handed_back == []
     assert exact(result.rows) == exact(rows)
     assert result.metrics["deviceBytes"] > 0
-    assert result.metrics["pyarrowBytes"] == 0
 
 
 def test_random_files(device, tmp_path):
@@ -66,17 +65,12 @@ def test_fixed_length_binary(device, tmp_path):
     assert_decoded(result, [(value,) for value in values])
 
 
-def test_delta_encodings_go_through_pyarrow_column_by_column(device, tmp_path):
-    columns = {"a": INTEGER, "b": STRING, "c": LONG, "d": decimal(12, 2)}
-    values = [[5, None, -9], [b"x", b"xy", None], [1, 2, 3], [-5, 10**11, None]]
-    encodings = {"a": "DELTA_BINARY_PACKED", "b": "DELTA_BYTE_ARRAY", "d": "DELTA_BYTE_ARRAY"}
-    path = write(tmp_path / "f", columns, values, use_dictionary=False, column_encoding=encodings)
-    result = run_scan(device, path, columns)
-    assert result.rows == list(zip(*values, strict=True))
-    group = pq.read_metadata(path).row_group(0)
-    sizes = [group.column(at).total_compressed_size for at in range(4)]
-    assert result.metrics["deviceBytes"] == sizes[2]
-    assert result.metrics["pyarrowBytes"] == sum(sizes) - sizes[2]
+def test_long_shared_prefixes(device, tmp_path):
+    """They outgrow the first guess, and reach back over many lanes."""
+    values = [b"p" * 400 + b"%05d" % at * (at % 3) if at % 11 else None for at in range(700)]
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    path = write(tmp_path / "f", {"a": STRING}, [values], **options)
+    assert_decoded(run_scan(device, path, {"a": STRING}), list(zip(values)))
 
 
 def test_split_byte_streams_are_read_only_where_spark_reads_them(device, tmp_path):

@@ -85,7 +85,7 @@ def test_random_remote_files(host, tmp_path, short_tails):
         assert exact(result.rows) == exact(rows * 2)
 
 
-def test_what_pyarrow_decodes_is_fetched_too(host, tmp_path, short_tails):
+def test_nested_and_delta_columns_are_fetched_too(host, tmp_path, short_tails):
     for name in "fg":
         table = pa.table({"a": [[1, 2], None, []], "b": [4, 5, 6]})
         options = {"use_dictionary": False, "column_encoding": {"b": "DELTA_BINARY_PACKED"}}
@@ -94,7 +94,7 @@ def test_what_pyarrow_decodes_is_fetched_too(host, tmp_path, short_tails):
     result = run_scan(host, listed, {"b": LONG, "a": array_of(LONG)})
     assert result.rows == run_scan(host, tmp_path / "f", {"b": LONG, "a": array_of(LONG)}).rows * 2
     assert [row[0] for row in result.rows] == [4, 5, 6] * 2
-    assert result.metrics["pyarrowBytes"] and not result.handed_back
+    assert not result.handed_back
 
 
 def test_neighbouring_chunks_are_one_request_made_ahead(host, tmp_path, monkeypatch, short_tails):

@@ -26,7 +26,7 @@ from spark_gpu.io.parquet.footer_parser import (
 )
 from spark_gpu.io.parquet.page_table import FAULTS, StoredColumns
 from spark_gpu.plan.environment import JvmFacts
-from tests.support.parquet import TYPES, mutated, random_column, scan_of, write
+from tests.support.parquet import TYPES, mutated, random_column, random_encodings, scan_of, write
 from tests.support.sanitizers import sanitized_device
 
 MUTATIONS = int(os.environ.get("SPARK_GPU_MUTATIONS", 1000))
@@ -37,14 +37,15 @@ def random_chunks(random, host, path, rows):
     """Columns of one data page, each with where that page starts, after any dictionary."""
     columns = {f"c{at}": type for at, type in enumerate(random.sample(TYPES, 10))}
     values = [random_column(random, t, rows, random.choice([0, 0.2])) for t in columns.values()]
+    integers = random.random() < 0.5
     write(
         path,
         columns,
         values,
         compression={name: random.choice(["snappy", "none"]) for name in columns},
-        use_dictionary=random.sample(list(columns), 5),
+        **random_encodings(random, columns, integers),
         data_page_version=random.choice(["1.0", "2.0"]),
-        store_decimal_as_integer=random.random() < 0.5,
+        store_decimal_as_integer=integers,
         write_statistics=random.random() < 0.3,
     )
     data, described = path.read_bytes(), pq.read_metadata(path).row_group(0)
@@ -98,7 +99,7 @@ def test_mutated_pages(tmp_path, monkeypatch):
                 columns = list(compress(columns, [not fault for fault in faults]))
             else:
                 # Copying the rows follows every index and view that was made.
-                compact(device, Batch(rows, tuple(decoded)))
+                compact(device, Batch(rows, tuple(leaf.column for leaf in decoded)))
                 outcomes["decoded"] += len(columns)
                 break
     print(outcomes)

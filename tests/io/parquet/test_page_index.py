@@ -105,11 +105,8 @@ def test_an_index_that_saves_nothing_is_read_once(host, tmp_path, numbers):
     assert reads(page_indexes=True) == reads() + 1
 
 
-@pytest.mark.parametrize(
-    "options", [{"write_page_index": False}, {"column_encoding": {"text": "DELTA_BYTE_ARRAY"}}]
-)
-def test_row_groups_that_are_read_whole(host, tmp_path, options):
-    path = numbered(tmp_path / "f", range(1000), **options)
+def test_a_row_group_without_an_index_is_read_whole(host, tmp_path):
+    path = numbered(tmp_path / "f", range(1000), write_page_index=False)
     assert numbers_read(host, path, n_is("EqualTo", 500)) == list(range(1000))
 
 

@@ -1,4 +1,6 @@
-"""What pyarrow decodes takes memory by the task's room, however far it expands."""
+"""Nested columns decode to what was written, in memory that follows the task's room."""
+
+from random import Random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -8,7 +10,11 @@ from spark_gpu.device import open_device
 from spark_gpu.io.scan import scan
 from spark_gpu.plan.types import LONG, STRING, DataType, array_of
 from spark_gpu.runtime.task import Task
+from tests.support.nested import encode
+from tests.support.nested_parquet import random_nested_file
 from tests.support.parquet import Scanned, run_scan, scan_of, split_of
+from tests.support.sanitizers import sanitized_device
+from tests.support.tables import exact
 
 ROOM = 4 << 20
 STRUCT = DataType("struct", parts=(STRING,), names=("text",))
@@ -18,6 +24,39 @@ MAP = DataType("map", parts=(STRING, STRING))
 @pytest.fixture(scope="module")
 def host():
     return open_device("host")
+
+
+def test_random_files(device, tmp_path, monkeypatch):
+    for seed in range(120 if device.name == "host" else 5):
+        random, path = Random(f"{device.name} {seed}"), tmp_path / str(seed)
+        columns, rows = random_nested_file(random, path, random.choice([1, 10, 150]))
+        monkeypatch.setattr(Task, "working_bytes", random.choice([10_000, 1 << 26]))
+        result = run_scan(device, path, columns)
+        assert (exact(result.rows), result.handed_back) == (exact(rows), []), seed
+
+
+def test_lanes_of_many_blocks_do_not_race(tmp_path):
+    columns = {"a": array_of(STRING)}
+    lists = [[b"%d" % at] * (at % 4) if at % 7 else None for at in range(4000)]
+    options = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    pq.write_table(pa.table({"a": lists}), tmp_path / "f", data_page_size=2000, **options)
+    result = run_scan(sanitized_device("thread"), tmp_path / "f", columns)
+    assert result.rows == [(encode(columns["a"], each),) for each in lists]
+
+
+def test_fields_are_pruned_reordered_and_added(device, tmp_path):
+    stored = [[{"a": 1, "b": "x", "c": 2}, None], None, [], [{"a": None, "b": "y", "c": 3}]]
+    pq.write_table(pa.table({"items": stored}), tmp_path / "f")
+    type = array_of(DataType("struct", parts=(LONG, STRING, LONG), names=("C", "new", "a")))
+    expected = [[[2, None, 1], None], None, [], [[3, None, None]]]
+    result = run_scan(device, tmp_path / "f", {"items": type})
+    assert result.rows == [(encode(type, each),) for each in expected]
+
+
+def test_strings_that_outgrow_the_room_by_their_prefixes_go_to_spark(host, tmp_path, monkeypatch):
+    pq.write_table(pa.table({"c": repeated("x" * 300, 50_000)}), tmp_path / "f", **PREFIXES)
+    monkeypatch.setattr(Task, "working_bytes", ROOM)
+    assert run_scan(host, tmp_path / "f", {"c": STRING}).handed_back
 
 
 def repeated(value, rows, type=None):
@@ -39,9 +78,8 @@ EXPANDING = {
     "struct": (STRUCT, lambda: repeated({"text": "x" * 600}, 100_000), {}),
     "late values": (STRUCT, lambda: after_nulls(repeated({"text": "x" * 20_000}, 3000), 9000), {}),
     "one long entry": (STRUCT, one_long_entry, {}),
-    "long lists": (array_of(LONG), lambda: repeated([7] * 2500, 3000), {}),
+    "long lists": (array_of(LONG), lambda: repeated([7] * 2500, 3000), {"use_dictionary": False}),
     "map": (MAP, lambda: repeated([("k" * 3000, "v")], 20_000, pa.map_("string", "string")), {}),
-    "shared prefixes": (STRING, lambda: repeated("x" * 300, 200_000), PREFIXES),
 }
 
 
@@ -53,11 +91,10 @@ def test_the_peak_follows_the_room(host, tmp_path, monkeypatch, shape, files):
     monkeypatch.setattr(Task, "working_bytes", ROOM)
     monkeypatch.setattr(host, "batch_bytes", ROOM // 4)
     inputs = Scanned([split_of(tmp_path / "f")] * files)
-    before, peak, rows = pa.total_allocated_bytes(), 0, 0
-    for batch in scan(scan_of({"c": type}), Task(host, inputs)):
-        peak, rows = max(peak, pa.total_allocated_bytes() - before), rows + batch.rows
+    task = Task(host, inputs)
+    rows = sum(batch.rows for batch in scan(scan_of({"c": type}), task))
     assert (rows, inputs.handed_back) == (files * pq.read_metadata(tmp_path / "f").num_rows, [])
-    assert 0 < peak < 4 * ROOM
+    assert 0 < task.memory.budget.device.peak < 4 * ROOM
 
 
 @pytest.mark.parametrize("remote", [False, True])
@@ -78,26 +115,3 @@ def test_rows_line_up_across_pieces(host, tmp_path, monkeypatch, remote, ignore_
         monkeypatch.setattr(Task, "working_bytes", room)
         result = run_scan(host, splits, columns, ignore_corrupt_files=ignore_corrupt_files)
         assert (result.rows, result.handed_back) == (expected, [])
-
-
-TEXTS = [f'"{str(at % 3) * 300}"' for at in range(200)]
-
-
-@pytest.mark.parametrize(
-    "type",
-    [
-        pa.large_list(pa.large_string()),
-        pa.list_(pa.string(), 1),
-        pa.list_(pa.dictionary(pa.int32(), pa.string())),
-        # Writing these takes a pyarrow newer than the lowest.
-        *([pa.list_(pa.json_()), pa.list_(pa.string_view())] if hasattr(pa, "json_") else []),
-    ],
-    ids=str,
-)
-def test_arrow_types_that_the_writer_noted_are_ignored(host, tmp_path, monkeypatch, type):
-    lists = pa.array([[text] for text in TEXTS])
-    pq.write_table(pa.table({"plain": lists, "noted": lists.cast(type)}), tmp_path / "f")
-    monkeypatch.setattr(Task, "working_bytes", 30_000)
-    result = run_scan(host, tmp_path / "f", dict.fromkeys(["plain", "noted"], array_of(STRING)))
-    assert (len(result.rows), result.handed_back) == (len(TEXTS), [])
-    assert all(plain == noted for plain, noted in result.rows)
