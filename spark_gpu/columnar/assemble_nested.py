@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from spark_gpu.columnar.any_column import WORD, upload_columns
 from spark_gpu.columnar.batch import Column
 from spark_gpu.columnar.gather import exclusive_sum
 from spark_gpu.device.base import Buffer, Device
-from spark_gpu.device.structs import Argument
 from spark_gpu.plan.types import DataType, array_of
 
 _SOURCE = '#include "columnar/assemble_nested.h"'
 MOST_HEAP_BYTES = 2**31 - 1
+_OFFSET_BYTES = 4
 
 
 def assemble(
@@ -37,18 +38,23 @@ def assemble(
         return assemble(device, type, sides, rows, valid, None, most_bytes)
     module, blocks = device.load(_SOURCE), device.blocks_for(rows)
     starts = device.allocate(rows * WORD)
-    arguments: dict[str, Argument] = {
-        "parts": upload_columns(device, parts),
-        "part_count": len(parts),
-        "offsets": offsets,
-        "valid": valid,
-        "rows": rows,
-        "starts": starts,
-    }
-    module.launch("measure_nested", blocks, **arguments, heap=None, views=None)
+    varying = [part for part in parts if part.type.is_view or part.may_have_nulls]
+    fixed_bytes = sum(_OFFSET_BYTES + part.type.width for part in parts)
+    fixed_bytes -= sum(part.type.width for part in varying)
+    launch = partial(
+        module.launch,
+        fixed_bytes=fixed_bytes,
+        offsets=offsets,
+        valid=valid,
+        rows=rows,
+        starts=starts,
+    )
+    measured = upload_columns(device, varying)
+    launch("measure_nested", blocks, parts=measured, part_count=len(varying), heap=None, views=None)
     size = exclusive_sum(device, starts, rows)
     if size > min(most_bytes, MOST_HEAP_BYTES):
         raise MemoryError(f"{size:,} bytes of {type} are too many for one batch")
     heap, views = device.allocate(size), device.allocate(rows * type.width)
-    module.launch("assemble_nested", blocks, **arguments, heap=heap, views=views)
+    table = upload_columns(device, parts)
+    launch("assemble_nested", blocks, parts=table, part_count=len(parts), heap=heap, views=views)
     return Column(type, views, valid, heaps=(heap,))
