@@ -59,7 +59,7 @@ def test_the_fields_of_operators():
     records = [Attribute, *filter(is_dataclass, vars(plan).values())]
     own = [each for each in records if each is Attribute or each.__module__ == plan.__name__]
     declared = {field.name for record in own for field in fields(record)}
-    written = in_scala(KEY, "FragmentWriter", "operators/**/*", "io/*/*")
+    written = in_scala(KEY, "FragmentWriter", "operators/**/*", "io/*/*", "udf/Gpu*")
     scan_options = in_scala(KEY, "Gpu*ScanExec", "GpuLineScan", "io/*/*Format") - declared
     metrics = in_scala(r'"(\w+)" -> SQLMetrics', "*") | {"op"}
     assert written - scan_options - metrics == declared

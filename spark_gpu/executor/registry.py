@@ -17,6 +17,7 @@ from spark_gpu.operators.join import operator as join
 from spark_gpu.operators.sort import operator as sort
 from spark_gpu.operators.window import operator as window
 from spark_gpu.plan import operators as plan
+from spark_gpu.udf import evaluation as udfs
 
 HANDLERS: dict[type[plan.Operator], Fused[Any] | Source[Any]] = {
     plan.Aggregate: aggregate.HANDLER,
@@ -29,6 +30,7 @@ HANDLERS: dict[type[plan.Operator], Fused[Any] | Source[Any]] = {
     plan.Join: join.HANDLER,
     plan.Limit: limit.HANDLER,
     plan.Project: project.HANDLER,
+    plan.PythonUdfs: udfs.HANDLER,
     plan.Range: long_range.HANDLER,
     plan.Scan: scan.HANDLER,
     plan.Sort: sort.HANDLER,

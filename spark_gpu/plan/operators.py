@@ -87,6 +87,29 @@ class FromJson(Operator):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class PythonCall:
+    name: str
+    function: str
+    """What udf/describe.py prints."""
+    arguments: tuple[int, ...] = ()
+    """Fields of the operator's `arguments`."""
+    inner: PythonCall | None = None
+    """A call whose result is the only argument."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PythonUdfs(Operator):
+    """Gives the child's columns, and then the result of each call."""
+
+    child: Operator
+    arguments: Expression
+    """A struct."""
+    calls: tuple[PythonCall, ...]
+    parser_slot: int
+    """Gives Python's results for the structs that the device leaves to it."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Generate(Operator):
     """Emits the `kept` columns with each row that the generator makes of a child row, in order."""
 

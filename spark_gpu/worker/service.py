@@ -6,6 +6,7 @@ import json
 import logging
 import threading
 import traceback
+from base64 import b64decode
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import wraps
@@ -25,6 +26,7 @@ from spark_gpu.runtime.cancellation import Cancellation
 from spark_gpu.runtime.gil import gil_sampler
 from spark_gpu.runtime.profile import Profile
 from spark_gpu.runtime.task import Task
+from spark_gpu.udf.description import describe
 from spark_gpu.worker.channel import Channel, TaskInputs
 from spark_gpu.worker.devices import Devices, is_gpu, settle
 from spark_gpu.worker.results import Reply, replies
@@ -84,6 +86,12 @@ class Service:
         memory = self._channel().main.memory
         texts = [bytes(memory[start:end]) for start, end in pairwise(json.loads(boundaries))]
         return {"reasons": [_reason(text) for text in texts]}
+
+    @_remote
+    def describe_udf(self, pickled: str, python: str, version: str, environment: str) -> Reply:
+        return {
+            "description": describe(b64decode(pickled), python, version, json.loads(environment))
+        }
 
     @_remote
     def start(

@@ -100,11 +100,12 @@ struct Matcher {
   DEVICE bool is_half_way(i64 at) const { return at < text.size && is_continuation(text.data[at]); }
   DEVICE int size_at(i64 at) const { return is_half_way(at) ? 2 : character_size(text.data[at]); }
 
-  DEVICE_NOINLINE bool find() {
+  // A group that takes no part in the match begins and ends at `absent`.
+  DEVICE_NOINLINE bool find(i32 absent = 0) {
     i64 at = from;
     while (at <= text.size && !(live_sets[at] & 1)) at += at < text.size ? size_at(at) : 1;
     if (at > text.size) return false;
-    for (i32& bound : bounds) bound = 0;  // a group that takes no part is empty
+    for (i32& bound : bounds) bound = absent;
     bounds[0] = i32(at);
     const Regex::Node* nodes = regex.table<Regex::Node>(regex.nodes);
     for (Regex::Node node = nodes[regex.first_node]; node.action != Regex::ACCEPT;) {

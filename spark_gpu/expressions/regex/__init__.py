@@ -16,7 +16,7 @@ from spark_gpu.expressions.regex.parser import Pattern, parse
 from spark_gpu.expressions.regex.syntax import may_be_empty, refuse
 from spark_gpu.expressions.regex.tables import pack
 
-__all__ = ["Compiled", "Java", "Pattern", "compile_regex", "parse"]
+__all__ = ["Compiled", "Java", "Pattern", "compile_pattern", "compile_regex", "parse"]
 
 # Matches `Matcher::MOST_GROUPS` in the kernel. The whole match counts as one group.
 _MOST_GROUPS = 10
@@ -30,8 +30,11 @@ class Compiled:
 
 @lru_cache(maxsize=64)
 def compile_regex(text: str, java: Java, groups: tuple[int, ...] = ()) -> Compiled:
+    return compile_pattern(parse(text, java), groups)
+
+
+def compile_pattern(pattern: Pattern, groups: tuple[int, ...]) -> Compiled:
     """The kernel numbers `groups` from 1, in this order, and does not track the others."""
-    pattern = parse(text, java)
     if len(groups) >= _MOST_GROUPS:
         refuse(f"more than {_MOST_GROUPS - 1} groups in use")
     if pattern.unreliable_groups.intersection(groups):

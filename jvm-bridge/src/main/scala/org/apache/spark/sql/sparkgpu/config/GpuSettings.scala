@@ -50,6 +50,9 @@ object GpuSettings extends Setting.Declarations {
   val JoinFilterMinScanBytes = live("spark.gpu.joinFilter.minScanBytes", size, "64m")(
     "Only tables this large get [join filters](join-filters.md).")
 
+  val CompileUdfs = live("spark.gpu.udf.compile", flag, "true")(
+    "`false` leaves every [Python UDF](udfs.md) to PySpark's workers.")
+
   val CaptureDir = live("spark.gpu.capture.dir", path.optional)(
     "A folder in which each task records its fragment and data, for `spark-gpu replay`.")
 

@@ -5,6 +5,7 @@ import org.apache.spark.sql.execution.aggregate._
 import org.apache.spark.sql.execution.datasources.WriteFilesExec
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, ShuffleExchangeExec}
 import org.apache.spark.sql.execution.joins._
+import org.apache.spark.sql.execution.python.{ArrowEvalPythonExec, BatchEvalPythonExec}
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.sparkgpu.fragment.Converter
 import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
@@ -29,6 +30,7 @@ import org.apache.spark.sql.sparkgpu.operators.exchange.{
 import org.apache.spark.sql.sparkgpu.operators.join.{GpuJoinExec, GpuJoinFilterExec, JoinFilterExec}
 import org.apache.spark.sql.sparkgpu.operators.sort.GpuSortExec
 import org.apache.spark.sql.sparkgpu.operators.window.GpuWindowExec
+import org.apache.spark.sql.sparkgpu.udf.GpuPythonUdfExec
 
 /** The registry of operators. A node whose class is not listed here stays on Spark. */
 private[planning] object Converters {
@@ -65,6 +67,8 @@ private[planning] object Converters {
     classOf[FileSourceScanExec] -> GpuCsvScanExec,
     classOf[FileSourceScanExec] -> GpuJsonScanExec,
     classOf[FileSourceScanExec] -> GpuTextScanExec,
+    classOf[BatchEvalPythonExec] -> GpuPythonUdfExec,
+    classOf[ArrowEvalPythonExec] -> GpuPythonUdfExec,
     classOf[WriteFilesExec] -> GpuWriteFilesExec
   )
 

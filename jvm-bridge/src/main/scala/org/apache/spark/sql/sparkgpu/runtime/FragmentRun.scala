@@ -13,7 +13,7 @@ import org.apache.spark.sql.sparkgpu.config.GpuSettings
 import org.apache.spark.sql.sparkgpu.plan.FragmentSpec
 import org.apache.spark.sql.sparkgpu.protocol.{Json, Metric}
 import org.apache.spark.sql.sparkgpu.worker.{Channel, Worker}
-import org.apache.spark.sql.types.BinaryType
+import org.apache.spark.sql.types.{BinaryType, DataType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
@@ -93,9 +93,10 @@ final class FragmentRun(spec: FragmentSpec, taskInputs: Seq[TaskInput])
       first: Long,
       split: Int,
       starts: Boolean): Unit = {
-    val batch = SharedVector.batch(channel.main, layout, Seq(BinaryType))
+    def readAs(kind: DataType) = SharedVector.batch(channel.main, layout, Seq(kind))
+    val batch = readAs(BinaryType)
     val lines = Vector.tabulate(batch.numRows)(batch.column(0).getBinary)
-    val request = TaskInput.ParseRequest(lines, first, split, starts)
+    val request = TaskInput.ParseRequest(lines, first, split, starts, readAs)
     val rows = taskInputs(slot).asInstanceOf[TaskInput.Parser].parse(request)
     inputWriters(slot) = InputWriter(rows, channel.input(slot), worker.batchRows)
   }

@@ -1,7 +1,7 @@
 package org.apache.spark.sql.sparkgpu.runtime
 
 import org.apache.spark.sql.catalyst.InternalRow
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{DataType, StructType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
@@ -37,12 +37,16 @@ object TaskInput {
   /** Spark's parser, for the lines of CSV, JSON or text that the worker refuses. */
   final case class Parser(parse: ParseRequest => TaskInput) extends TaskInput
 
-  /** `ParseRequest` in spark_gpu/runtime/task.py explains the fields. */
+  /**
+   * `ParseRequest` in spark_gpu/runtime/task.py explains the fields. Until the parser returns,
+   * `readAs` gives the lines as a column of nested values.
+   */
   final case class ParseRequest(
       lines: Seq[Array[Byte]],
       firstNumber: Long,
       split: Int,
-      startsSplit: Boolean)
+      startsSplit: Boolean,
+      readAs: DataType => ColumnarBatch)
 
   final case class Rows(schema: StructType, open: () => Iterator[InternalRow]) extends TaskInput
 

@@ -12,7 +12,7 @@ import org.apache.spark.util.NextIterator
  * The answer to a `ParseRequest`: Spark's rows, each with the number of its line. A line that fails
  * gives a last row that says so, and the worker can then deliver its own rows before that line.
  */
-private[io] object ParsedRows {
+private[sparkgpu] object ParsedRows {
 
   /**
    * @param rest

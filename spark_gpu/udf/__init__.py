@@ -1,0 +1,1 @@
+"""Compiles Python UDFs into kernels. docs/internals/udf-compiler.md describes the steps."""
