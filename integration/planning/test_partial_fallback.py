@@ -111,11 +111,11 @@ def test_a_key_from_spark_leaves_its_join_on_the_device(nodes, kind):
 
 
 def test_python_functions_leave_their_neighbours_on_the_device(nodes):
-    plain = functions.udf(lambda n: 1000 // (n - 3), "long", useArrow=False)
+    plain = functions.udf(lambda n: hash(1000 // (n - 3)), "long", useArrow=False)
     if hasattr(functions, "arrow_udf"):
         batched, name = functions.arrow_udf(lambda values: values, "long"), "ArrowEvalPython"
     else:
-        batched, name = functions.udf(lambda value: value, "long"), "BatchEvalPython"
+        batched, name = functions.udf(hash, "long"), "BatchEvalPython"
 
     def query(spark):
         boxes = spark.table("boxes").where("n > 3").select("k", (plain("n") + 1).alias("x"))

@@ -1,4 +1,4 @@
-// Lists, tuples, sets and dicts. Sets and dicts are small, so a look-up tries each key in turn.
+// Lists, tuples, sets and dicts. A row builds only small ones, so it searches them in turn.
 #pragma once
 #include "expressions/text/search.h"
 #include "udf/characters.h"
@@ -75,9 +75,22 @@ DEVICE bool is_hashable(Py key) {
   return is_flat;
 }
 
+// spark_gpu/udf/constants.py computes the same.
+DEVICE u32 slot_hash(Py key) {
+  u32 hash = key.is(PyKind::STR) ? 0 : u32(key.word);
+  for (int at = 0; at < key.size; at++) hash = hash * 31 + key.text().data[at];
+  return hash * 0x9e3779b1 >> 16;
+}
+
 // The position of an item, or of a key, or -1.
 DEVICE_NOINLINE int position_in(Python& py, Py container, Py wanted) {
   const PyItems& items = container.items();
+  if (items.slots && (wanted.is(PyKind::STR) || wanted.is_integer())) {
+    for (u32 slot = slot_hash(wanted);; slot++) {
+      const int at = items.slots[slot & (items.slot_count - 1)];
+      if (at < 0 || py_equal(py, wanted, items.values[at]).word) return at;
+    }
+  }
   if (!py.step(items.count / 4) || !py.require(container.is_sequence() || is_hashable(wanted))) {
     return -1;
   }

@@ -57,6 +57,9 @@ struct PyItems {
   Py* values;
   i32 count, capacity;
   PyAccess access;
+  // A long constant has a hash table of its strings and integers, as positions, or -1 if empty.
+  const i16* slots = nullptr;
+  i64 slot_count = 0;
 };
 
 DEVICE Py py_none() { return {0, 0, PyKind::NONE}; }

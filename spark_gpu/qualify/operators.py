@@ -27,6 +27,7 @@ _NO_WORK = re.compile(
 _KNOWN_REASONS = {
     "InMemoryTableScan": "Spark reads cached tables",
     "Scan In-memory": "Spark reads cached tables",
+    **dict.fromkeys(["BatchEvalPython", "ArrowEvalPython"], "a log cannot tell if a UDF compiles"),
     "Scan ExistingRDD": "Spark computes RDDs",
 }
 _AGGREGATE_DETAILS = re.compile(

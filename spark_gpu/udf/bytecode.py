@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from spark_gpu.udf.description import Code, CodeId, Description, Instruction
+from spark_gpu.udf.description import Code, CodeId, Description, Instruction, Name
 
 
 class Operation(NamedTuple):
@@ -95,6 +95,8 @@ _RENAMED: dict[str, _Step] = {
     "DICT_UPDATE": ("add_to", "update", 1),
     "MAP_ADD": ("add_to", "set_item", 2),
 }
+SHORTCUT = Name("a shortcut")
+"""Python 3.14 inlines `any` and the like if they are the built-in ones. We say they are not."""
 _CLOSURE, _ANNOTATIONS = 8, 4
 
 
@@ -189,8 +191,10 @@ class _Reader:
             case "LOAD_CONST", slice(start=start, stop=stop, step=step):
                 self._has_slice = True
                 yield from (("constant", each) for each in (start, stop, step))
-            case "LOAD_CONST" | "LOAD_COMMON_CONSTANT", _:
-                yield ("constant", operand) if name == "LOAD_CONST" else ("common_constant",)
+            case "LOAD_CONST", _:
+                yield "constant", operand
+            case "LOAD_COMMON_CONSTANT", _:
+                yield ("give_up",) if "Error" in str(operand) else ("constant", SHORTCUT)
             case "RETURN_CONST", _:
                 yield from [("constant", operand), ("return_value",)]
             case "BUILD_SLICE", _ if following.name in ("BINARY_SUBSCR", "BINARY_OP"):

@@ -126,7 +126,8 @@ class LibraryCalls:
     def _lambda(self, function: Operand) -> str:
         is_none = function.symbol.is_known and function.symbol.known is None
         item = Operand(ANY, "item")
-        return f"[&](Py item) {{ return {(item if is_none else self.call(function, [item], {})).value()}; }}"
+        result = item if is_none else self.call(function, [item], {})
+        return f"[&](Py item) {{ return {result.value()}; }}"
 
     def _ordering(
         self, name: str, values: Sequence[Operand], named: Mapping[str, Operand]

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import datetime
 import struct
+from array import array
+from functools import reduce
 from typing import Any
 
 from spark_gpu.codegen.declarations import Unsupported
@@ -17,7 +19,8 @@ from spark_gpu.udf.description import KeyOrder, Name
 
 PyKind = declared_enum("udf/value.h", "PyKind")
 _PyAccess = declared_enum("udf/value.h", "PyAccess")
-_PY, _ITEMS = struct.Struct("<qii"), struct.Struct("<qiiq")
+_PY, _ITEMS = struct.Struct("<qii"), struct.Struct("<qiiqqq")
+_WORTH_HASHING = 8
 _EPOCH = datetime.date(1970, 1, 1)
 _KINDS = {
     type(None): PyKind.NONE,
@@ -80,8 +83,10 @@ class Constants:
                 word, size = placed(data), len(data)
             elif isinstance(value, list | tuple | dict):
                 items = [encoded(item) for item in _items_of(value)]
-                count, access = len(items), _access_to(value)
-                word = placed(_ITEMS.pack(placed(b"".join(items)), count, count, access))
+                slots = _hash_table(value)
+                header = placed(b"".join(items)), len(items), len(items), _access_to(value)
+                table = placed(slots.tobytes()) if slots else 0
+                word = placed(_ITEMS.pack(*header, table, len(slots)))
             elif isinstance(value, float):
                 [word] = struct.unpack("<q", struct.pack("<d", value))
             elif isinstance(value, datetime.date | datetime.timedelta):
@@ -93,6 +98,25 @@ class Constants:
         table = b"".join([encoded(value) for value in self._values])
         memory[: len(table)] = table
         return memory
+
+
+def _hash_table(container: Any) -> array[int]:
+    """Empty for a short container, and for one with a float, which may equal an integer."""
+    if len(container) < _WORTH_HASHING or any(isinstance(key, float) for key in container):
+        return array("h")
+    slots = array("h", [-1]) * (2 << len(container).bit_length())
+    for at, key in enumerate(container):
+        if isinstance(key, str | int):
+            number = (
+                key
+                if isinstance(key, int)
+                else reduce(lambda n, byte: (n * 31 + byte) % 2**32, key.encode(), 0)
+            )
+            slot = number * 0x9E3779B1 % 2**32 >> 16
+            while slots[slot % len(slots)] >= 0:
+                slot += 1
+            slots[slot % len(slots)] = 2 * at if isinstance(container, dict) else at
+    return slots
 
 
 def _access_to(container: Any) -> int:

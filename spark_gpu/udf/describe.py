@@ -110,10 +110,9 @@ class Describer:
         if not isinstance(value, (type, types.FunctionType, types.BuiltinFunctionType)):
             kind = type(value)
             return ["name", f"an object of the class {getattr(kind, 'name', kind.__name__)}"]
-        is_foreign = isinstance(value, type) and issubclass(value, Foreign)
-        module, name = (
-            (value.module, value.name) if is_foreign else (value.__module__, value.__name__)
-        )
+        module, name, is_foreign = value.__module__, value.__name__, False
+        if isinstance(value, type) and issubclass(value, Foreign):
+            module, is_foreign = value.module, True
         if module not in _LIBRARY and _is_users(module):
             value = getattr(importlib.import_module(module), name, None) if is_foreign else value
             if isinstance(value, types.FunctionType):
@@ -163,7 +162,7 @@ class Describer:
             {
                 "name": code.co_name,
                 "parameters": code.co_varnames[: code.co_argcount + has_rest],
-"has_rest": has_rest,
+                "has_rest": has_rest,
                 "has_keywords": bool(has_keywords),
                 "free": code.co_freevars,
                 "is_generator": bool(code.co_flags & inspect.CO_GENERATOR),
@@ -207,7 +206,7 @@ def _literals_of(module: str) -> dict[str, object]:
 
 
 def _if_fixed(name: str, value: Any, literals: dict[str, object]) -> Any:
-    """An imported function is not pickled with its values, which executors may compute otherwise."""
+    """An imported function is not pickled with its values, which may differ on executors."""
     if value is None or callable(value) or isinstance(value, types.ModuleType):
         return value
     literal = value.pattern if isinstance(value, re.Pattern) else value

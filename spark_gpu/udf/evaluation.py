@@ -1,4 +1,4 @@
-"""The operator for Python UDFs. As for from_json, Spark answers the rows that the kernel refuses."""
+"""Runs Python UDFs. As for from_json, Spark answers the rows that the kernel refuses."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ def compile_udfs(op: PythonUdfs) -> Compiled:
         [
             '#include "udf/rows.h"',
             *definitions,
-            "DEVICE void evaluate_row(Python& py, [[maybe_unused]] Struct<> row, UdfResults results) {",
+            "DEVICE void evaluate_row(Python& py, Struct<> row, UdfResults results) {",
             *(f"  {line}" for line in lines),
             "}",
             "KERNEL(python_udfs, UdfArgs) { evaluate_udfs<evaluate_row>(args); }\n",

@@ -1,4 +1,4 @@
-"""Reads the format specifications of f-strings, `str.format` and `%`, for kernels/udf/formatting.h."""
+"""Reads the formats of f-strings, `str.format` and `%`, for kernels/udf/formatting.h."""
 
 from __future__ import annotations
 

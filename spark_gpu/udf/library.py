@@ -33,9 +33,10 @@ FUNCTIONS = {
     f"builtins.{name}": builtin
     for name, builtin in _table(
         """
-        abs(x) len(x) ord(x) chr(x) divmod(x y) round(number= ndigits=?) bool:to_bool(x) str:to_str(x)
-        int:to_int(x base=?) float:to_float(x) list(x?) tuple(x?) set(x?) dict() range(x y? z?)
-        enumerate(x start=?) zip(x y) reversed(x) any(x) all(x) next:first(x y?)
+        abs(x) len(x) ord(x) chr(x) divmod(x y) round(number= ndigits=?) bool:to_bool(x)
+        str:to_str(x) int:to_int(x base=?) float:to_float(x) list(x?) tuple(x?) set(x?) dict()
+        range(x y? z?) enumerate(x start=?) zip(x y) reversed(x) any(x) all(x)
+        next:first(x y?)
         """
     ).items()
 } | _table(

@@ -134,7 +134,7 @@ class _Reader:
             case "AT", _ if content.name in _ANCHORS:
                 self.needs_ascii |= content.name == "AT_BOUNDARY"
                 return _ANCHORS[content.name]
-        refuse("a backreference, a long lookbehind or other rare syntax")
+        return refuse("a backreference, a long lookbehind or other rare syntax")
 
     def _inner(self, body: Any, keeps_groups: bool) -> Node:
         """Backtracking can leave stale text in a group within a repeat or a lookaround."""

@@ -68,7 +68,7 @@ class Purity:
             is_mutable(value)
             for each in description.functions
             for values in each[1:]
-            for value in values.values()  # type: ignore[union-attr]
+            for value in values.values()
         )
         """If so, the translator must show of each change that it is to the row's own value."""
         self.own_changes: set[int] = set()

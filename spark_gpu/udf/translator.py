@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, Protocol
 
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.udf import formats, library
+from spark_gpu.udf.bytecode import SHORTCUT
 from spark_gpu.udf.calls import LibraryCalls, call_of, is_exception
 from spark_gpu.udf.constants import Constants
 from spark_gpu.udf.description import Code, CodeId, Description, Function, FunctionId, Name, Pattern
 from spark_gpu.udf.purity import Purity, global_of, refusal
 from spark_gpu.udf.symbols import ANY, OWN, UNBOUND, Operand, Origin, Symbol, has_code
-
 
 _SINGLETONS = {Symbol.of(each) for each in (None, True, False)}
 
@@ -102,8 +102,8 @@ class Translator:
         stack, variables = self._entries[start]
         self._stack, self._variables = list(stack), dict(variables)
         self._lines = self._blocks[start] = []
-        for self._at in range(start, len(self._operations)):
-            operation = self._operations[self._at]
+        for at, operation in enumerate(self._operations[start:], start):
+            self._at = at
             try:
                 if operation.name == "label" and self._at > start:
                     self._jump(*operation.operands)
@@ -148,10 +148,6 @@ class Translator:
 
     def _constant(self, value: Any) -> None:
         self._push(Symbol.of(value), self._constants.code_of(value if has_code(value) else None))
-
-    def _common_constant(self) -> None:
-        """Python 3.14 tests whether `any` and the like are the built-in ones, for a shortcut."""
-        self._constant(Name("builtins.AssertionError"))
 
     def _load_global(self, name: str) -> None:
         self._constant(global_of(self._function, name))
@@ -245,8 +241,8 @@ class Translator:
             # Neither a list nor a set takes a number on the right, but for `*=`.
             is_number = isinstance(known[1], int | float) and plain != "*"
             self._note_change(OWN if is_number else left.symbol, is_certain=False)
-        if sign == "is" and all(isinstance(each, Name) for each in known):
-            self._constant(False)  # see `_common_constant`
+        if sign == "is" and known[1] == SHORTCUT:
+            self._constant(False)
         elif sign == "is" and _SINGLETONS.isdisjoint([left.symbol, right.symbol]):
             raise Unsupported("`is` with other than None, True or False")
         elif sign == "|" and all(type(each) is int for each in known):

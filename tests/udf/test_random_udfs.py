@@ -27,7 +27,13 @@ SAME_HASHES = {"PYTHONHASHSEED": "0"}
 
 def answered_share(device, python, seed, functions, rows, cloudpickle):
     """Of the rows on which Python does not raise."""
-    command = python, "-W", "ignore", random_udfs.__file__, *map(str, (seed, functions, rows, cloudpickle))
+    command = (
+        python,
+        "-W",
+        "ignore",
+        random_udfs.__file__,
+        *map(str, (seed, functions, rows, cloudpickle)),
+    )
     made = json.loads(subprocess.check_output(command, env=os.environ | SAME_HASHES))
     description = describe(b64decode(made["pickled"]), python, made["version"], SAME_HASHES)
     found = run_udf(device, description, "string", TAKES, made["rows"])
@@ -40,7 +46,9 @@ def answered_share(device, python, seed, functions, rows, cloudpickle):
 def cloudpickle(tmp_path_factory):
     """PySpark's copy, as a package of its own that any Python can import."""
     folder = tmp_path_factory.mktemp("packages")
-    (folder / "cloudpickle.py").symlink_to(Path(pyspark.__file__).parent / "cloudpickle/cloudpickle.py")
+    (folder / "cloudpickle.py").symlink_to(
+        Path(pyspark.__file__).parent / "cloudpickle/cloudpickle.py"
+    )
     return folder
 
 

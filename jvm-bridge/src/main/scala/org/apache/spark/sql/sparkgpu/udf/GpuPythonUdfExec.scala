@@ -78,7 +78,7 @@ case class GpuPythonUdfExec(
       Some("a UDF that takes whole batches is not compiled")
     } else if (kinds(SQL_ARROW_BATCHED_UDF) && GpuPythonUdfExec.ArrowGoesThroughPandas) {
       Some("before Spark 4.1, pandas converts the arguments of a UDF that uses Arrow")
-    } else if (conf.getConfString("spark.sql.pyspark.udf.profiler", "").nonEmpty) {
+    } else if (conf.contains("spark.sql.pyspark.udf.profiler")) {
       Some("UDFs are being profiled")
     } else if (chains.exists(udf => !udf.func.broadcastVars.isEmpty)) {
       Some("a UDF that is large or uses a broadcast variable is not compiled")
