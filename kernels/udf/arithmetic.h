@@ -144,7 +144,8 @@ struct DoubleDouble {
     const auto upper_half = [](f64 x) { return x * 134217729 - (x * 134217729 - x); };
     const f64 a = upper_half(high), b = high - a, c = upper_half(other.high), d = other.high - c;
     const f64 product = high * other.high;
-    const f64 error = a * c - product + a * d + b * c + b * d + (high * other.low + low * other.high);
+    const f64 error =
+        a * c - product + a * d + b * c + b * d + (high * other.low + low * other.high);
     return {product + error, error - (product + error - product)};
   }
 };
@@ -157,7 +158,8 @@ DEVICE_NOINLINE Py py_power_of_float(Python& py, f64 base, u64 exponent) {
     if (exponent % 2) power = power * square;
   }
   const bool is_in_range = fabs(power.high) > 1e-20 && fabs(power.high) < 1e20;
-  return is_in_range && power.high + power.low * 1.05 == power.high ? py_float(power.high) : py.refuse();
+  return is_in_range && power.high + power.low * 1.05 == power.high ? py_float(power.high)
+                                                                    : py.refuse();
 }
 
 DEVICE_NOINLINE Py py_power(Python& py, Py base, Py exponent) {

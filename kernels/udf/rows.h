@@ -97,11 +97,13 @@ struct UdfResults {
     add_parts(measured);
     const i64 size = 4 * measured.count + measured.size;
     Str nested{};
-    py.require(size < Slab::LARGEST_VALUE && slab.write(size + 1, nested, [&](u8* to, i64) {
-      PartWriter<true> writer{to, 4 * measured.count};
-      add_parts(writer);
-      return size;
-    }));
+    py.require(size < Slab::LARGEST_VALUE && slab.write(
+                                                 size + 1, nested,
+                                                 [&](u8* to, i64) {
+                                                   PartWriter<true> writer{to, 4 * measured.count};
+                                                   add_parts(writer);
+                                                   return size;
+                                                 }));
     records.store(column, row, nested);
   }
 };

@@ -68,6 +68,9 @@ class CodeId:
 class KeyOrder(list[Any]):
     """A set's items, in the order in which PySpark's Python gives them."""
 
+    def __repr__(self) -> str:
+        return f"set({super().__repr__()})"
+
 
 class Instruction(NamedTuple):
     offset: int

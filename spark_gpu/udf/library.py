@@ -61,7 +61,7 @@ METHODS = _table(
 MUTATORS = frozenset({"append", "extend", "pop", "sort", "add"})
 EXTRACTORS = frozenset({"get", "pop", "first"})
 """These give an item of a container, and all other functions and methods a new value."""
-CONSUMERS = frozenset({"list", "tuple", "set", "any", "all", "first", "join", "extend"})
+CONSUMERS = frozenset({"list", "tuple", "set", "any", "all", "first", "join"})
 """These take a generator."""
 PROPERTIES = {"year": "year", "month": "month", "day": "day", "days": "whole_days"}
 

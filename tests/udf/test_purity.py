@@ -53,6 +53,9 @@ IMPURE = {
     "try: return int(s)\n    except ValueError: print(s)": "print is not",
     "try: return int(s)\n    except ValueError: state['n'] = 1": "a change to",
     "own = []; return any(own.append(c) for c in s) or len(own)": "in a generator",
+    "own = []; return any(map(lambda c: own.append(c), s)) or len(own)": "in a generator",
+    "own = []; own.extend(c for c in s if c not in own); return own[0]": "generator as a value",
+    "own = [s]; return next((c for c in own), own.pop())": "in a generator",
     "lazy = (c for c in s); s = 'x'; return ''.join(lazy)": "a generator",
     "return f(s[1:]) if s else 0": "recursion",
 }

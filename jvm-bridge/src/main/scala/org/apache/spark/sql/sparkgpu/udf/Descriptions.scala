@@ -28,7 +28,10 @@ private[udf] object Descriptions {
         Worker.get.withChannel { channel =>
           val text = Base64.getEncoder.encodeToString(pickled)
           val python = function.pythonExec
-          channel.call("describe_udf", text, python, function.pythonVer, Json.write(environment)).get("description").asText
+          channel
+            .call("describe_udf", text, python, function.pythonVer, Json.write(environment))
+            .get("description")
+            .asText
         }
     )
   }
@@ -36,9 +39,14 @@ private[udf] object Descriptions {
   /** As PySpark's workers have it, for the order of sets and for where modules are found. */
   private def environmentOf(function: PythonFunction): Map[String, String] = {
     val root = SparkFiles.getRootDirectory()
-    val included = function.pythonIncludes.toArray.map(name => new File(root, name.toString).getPath)
+    val included =
+      function.pythonIncludes.toArray.map(name => new File(root, name.toString).getPath)
     val own = function.envVars.getOrDefault("PYTHONPATH", "")
-    val paths = included.toSeq.reverse ++ Seq(root, PythonUtils.sparkPythonPath, own, sys.env.getOrElse("PYTHONPATH", ""))
+    val paths = included.toSeq.reverse ++ Seq(
+      root,
+      PythonUtils.sparkPythonPath,
+      own,
+      sys.env.getOrElse("PYTHONPATH", ""))
     Map(
       "PYTHONPATH" -> PythonUtils.mergePythonPaths(paths: _*),
       "PYTHONHASHSEED" -> function.envVars.getOrDefault("PYTHONHASHSEED", "0"))

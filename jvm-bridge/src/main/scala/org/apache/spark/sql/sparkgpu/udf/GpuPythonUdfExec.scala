@@ -89,7 +89,8 @@ case class GpuPythonUdfExec(
 object GpuPythonUdfExec extends Converter {
 
   /** There a column of integers that has a null arrives as floats. */
-  private val ArrowGoesThroughPandas = Ordering[(Int, Int)].lt(VersionUtils.majorMinorVersion(SPARK_VERSION), (4, 1))
+  private val ArrowGoesThroughPandas =
+    Ordering[(Int, Int)].lt(VersionUtils.majorMinorVersion(SPARK_VERSION), (4, 1))
 
   override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case node: BatchEvalPythonExec => of(node, node.udfs, node.resultAttrs)

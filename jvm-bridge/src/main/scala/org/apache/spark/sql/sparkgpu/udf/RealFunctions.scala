@@ -27,7 +27,8 @@ private[udf] final class RealFunctions private (
   def answer(request: TaskInput.ParseRequest): TaskInput = {
     val records = request.readAs(arguments)
     val toUnsafe = UnsafeProjection.create(arguments)
-    val rows = Vector.tabulate(records.numRows)(at => toUnsafe(records.column(0).getStruct(at)).copy())
+    val rows =
+      Vector.tabulate(records.numRows)(at => toUnsafe(records.column(0).getStruct(at)).copy())
     val answers = upToFailure(rows)
     ParsedRows.input(results, request, _.map(_ => answers.next()), () => Iterator.empty, throw _)
   }
@@ -66,7 +67,9 @@ private[udf] object RealFunctions {
 
   private final case class FedRows(output: Seq[Attribute]) extends LeafExecNode {
     override protected def doExecute(): RDD[InternalRow] =
-      sparkContext.parallelize(Seq.empty[InternalRow], 1).mapPartitionsInternal(_ => RealFunctions.fed.get)
+      sparkContext
+        .parallelize(Seq.empty[InternalRow], 1)
+        .mapPartitionsInternal(_ => RealFunctions.fed.get)
   }
 
   /** Spark's operator frees its memory only when its task ends, and a task runs it many times. */
@@ -82,7 +85,8 @@ private[udf] object RealFunctions {
       whole.taskMemoryManager(),
       whole.getLocalProperties,
       SparkEnv.get.metricsSystem,
-      whole.taskMetrics()) {
+      whole.taskMetrics()
+    ) {
       override def isInterrupted(): Boolean = whole.isInterrupted()
       override def getKillReason(): Option[String] = whole.getKillReason()
       override def killTaskIfInterrupted(): Unit = whole.killTaskIfInterrupted()
