@@ -16,7 +16,8 @@ from pyspark.sql import SparkSession
 
 from spark_gpu.answers.rows import Rows
 from spark_gpu.bench import comet
-from spark_gpu.bench.etl.job import Answer, on_duckdb, on_spark
+from spark_gpu.bench.etl.delta import delta_settings
+from spark_gpu.bench.etl.job import Answer, before_on_spark, on_duckdb, on_spark
 from spark_gpu.bench.workload import Workload
 from spark_gpu.session import configure
 
@@ -31,6 +32,7 @@ class Setup:
     cold: bool = False
     """Whether the plugin starts with an empty kernel cache."""
     comet_jar: Path | None = None
+    delta_jars: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Engine:
     """Running totals: `task` and the plugin's `gil`, in nanoseconds, and its `Profile`."""
     report: Callable[[str], Any] | None = None
     """Asks the plugin's worker for a report, by the name of the call."""
+    prepare: Callable[[str], None] = lambda _: None
+    """Takes the same as `run`, and is called before the clock starts."""
 
 
 def local_builder(cores: int, scratch: str) -> SparkSession.Builder:
@@ -73,6 +77,7 @@ def spark_builder(setup: Setup, scratch: str, heap_mib: int) -> SparkSession.Bui
         local_builder(setup.cores, scratch)
         .config("spark.driver.memory", f"{heap_mib}m")
         .config("spark.sql.shuffle.partitions", setup.partitions)
+        .config(map={**delta_settings(setup.delta_jars)} if setup.delta_jars else {})
     )
 
 
@@ -81,6 +86,12 @@ def _runner(setup: Setup, spark: SparkSession, scratch: str) -> Callable[[str], 
         return lambda name: on_spark(spark, setup.workload.folder(), scratch, name)
     setup.workload.register(spark)
     return lambda sql: [tuple(row) for row in spark.sql(sql).collect()]
+
+
+def _preparer(setup: Setup, spark: SparkSession, scratch: str) -> Callable[[str], None]:
+    if setup.workload.has_jobs:
+        return lambda name: before_on_spark(spark, setup.workload.folder(), scratch, name)
+    return lambda _: None
 
 
 def _task_time(spark: SparkSession) -> dict[str, int]:
@@ -93,7 +104,12 @@ def _task_time(spark: SparkSession) -> dict[str, int]:
 @contextmanager
 def _spark(setup: Setup, scratch: str) -> Iterator[Engine]:
     with spark_builder(setup, scratch, setup.memory_mib).getOrCreate() as spark:
-        yield Engine(spark.version, _runner(setup, spark, scratch), lambda: _task_time(spark))
+        yield Engine(
+            spark.version,
+            _runner(setup, spark, scratch),
+            lambda: _task_time(spark),
+            prepare=_preparer(setup, spark, scratch),
+        )
 
 
 @contextmanager
@@ -113,6 +129,7 @@ def _plugin(setup: Setup, scratch: str) -> Iterator[Engine]:
                 _task_time(spark) | worker_report(spark, "profile") | worker_report(spark, "gil")
             ),
             lambda subject: worker_report(spark, subject),
+            _preparer(setup, spark, scratch),
         )
 
 

@@ -113,8 +113,9 @@ def _run_passes(name: str, setup: Setup, queries: Mapping[str, str], passes: int
 
 
 def _run_query(engine: Engine, sql: str, run: QueryRun) -> None:
-    before, start = engine.counters(), time.perf_counter()
     try:
+        engine.prepare(sql)
+        before, start = engine.counters(), time.perf_counter()
         answer = engine.run(sql)
         seconds, after = time.perf_counter() - start, engine.counters()
         run.rows = answer() if callable(answer) else answer

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -40,6 +41,8 @@ class Job:
     """For DuckDB, with `{data}` and `{output}` for the folders."""
     writes: str | None
     """The format of the files."""
+    prepare: Callable[[Shop], None] | None
+    """Runs on plain Spark before the clock starts, to make the table that the job changes."""
 
 
 _JOBS: dict[str, Job] = {}
@@ -47,22 +50,31 @@ _JOBS: dict[str, Job] = {}
 
 def jobs() -> dict[str, Job]:
     """By name. Their modules are imported only now, since one needs pandas."""
-    for module in "files", "transforms", "user_code":
+    for module in "files", "delta", "transforms", "user_code":
         import_module(f"{__package__}.{module}")
     return _JOBS
 
 
-def job(sql: str | None = None, writes: str | None = None) -> Callable[[Any], Any]:
+def job(
+    sql: str | None = None, writes: str | None = None, prepare: Callable[[Shop], None] | None = None
+) -> Callable[[Any], Any]:
     def register(run: Any) -> Any:
-        _JOBS[run.__name__.replace("_", "-")] = Job(run, sql, writes)
+        _JOBS[run.__name__.replace("_", "-")] = Job(run, sql, writes, prepare)
         return run
 
     return register
 
 
+def before_on_spark(spark: SparkSession, folder: Path, scratch: str, name: str) -> None:
+    output = f"{scratch}/output"
+    shutil.rmtree(output, ignore_errors=True)
+    if prepare := jobs()[name].prepare:
+        with _plain(spark):
+            prepare(Shop(spark, folder, output))
+
+
 def on_spark(spark: SparkSession, folder: Path, scratch: str, name: str) -> Answer:
     chosen, output = jobs()[name], f"{scratch}/output"
-    shutil.rmtree(output, ignore_errors=True)
     result = chosen.run(Shop(spark, folder, output))
     rows = result.collect() if isinstance(result, DataFrame) else result
 
@@ -98,12 +110,18 @@ def _in_order(rows: Rows) -> Rows:
 
 def _digest(spark: SparkSession, format: str, output: str) -> Rows:
     """The count and a hash of the written rows, in any order, as plain Spark reads them."""
-    spark.conf.set("spark.gpu.enabled", "false")
-    try:
-        rows = spark.read.load(output, "parquet" if format == "parquet" else "text")
+    with _plain(spark):
+        rows = spark.read.load(output, format if format in ("parquet", "delta") else "text")
         # Spark hashes no map.
         columns = [f.map_entries(n) if t.startswith("map") else f.col(n) for n, t in rows.dtypes]
         hashes = f.xxhash64(*columns).cast("decimal(38,0)")
         return [tuple(rows.agg(f.count("*"), f.sum(hashes)).collect()[0])]
+
+
+@contextmanager
+def _plain(spark: SparkSession) -> Iterator[None]:
+    spark.conf.set("spark.gpu.enabled", "false")
+    try:
+        yield
     finally:
         spark.conf.unset("spark.gpu.enabled")
