@@ -41,14 +41,18 @@ def _batches(op: Scan, task: Task, fetcher: Fetcher) -> Iterator[Batch]:
 
 
 def _read_by_spark(op: Scan, task: Task, fetcher: Fetcher, rest: HandBack) -> Iterator[Batch]:
-    """Spark's rows have the file's columns, and for `first_row` then their positions in it."""
+    """Spark's rows have the file's columns, and for `first_row` a row index among or after them."""
     device, split = task.device, fetcher.splits[rest.number]
     _log.info("Spark's reader takes over %s: %s", split["name"], rest.reason)
-    types = types_of(op.output[: len(op.options["columns"])])
+    generated = [column.get("generated") for column in op.options["columns"]]
+    types, row_index = (
+        types_of(op.output[: len(generated)]),
+        [*generated, "row_index"].index("row_index"),
+    )
     for batch in task.inputs.reread(op.slot, rest.number, rest.start, rest.length):
         given = 0
         if rest.first_row:
-            given = int(np.searchsorted(batch.column(len(types)).to_numpy(), rest.first_row))
+            given = int(np.searchsorted(batch.column(row_index).to_numpy(), rest.first_row))
         if rows := batch.num_rows - given:
             task.metrics[op.id]["sparkRows"] += rows
             read = from_arrow(device, types, batch.slice(given).select(range(len(types))))

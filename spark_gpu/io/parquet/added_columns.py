@@ -7,6 +7,7 @@ from typing import Any
 
 from spark_gpu.columnar.batch import Batch, Column
 from spark_gpu.io.constant_columns import default_column, split_columns
+from spark_gpu.io.parquet.row_positions import GENERATORS, FileRows
 from spark_gpu.io.parquet.splits import SelectedRowGroup
 from spark_gpu.plan.operators import Scan
 from spark_gpu.runtime.task import Task
@@ -29,5 +30,16 @@ def complete_batch(
         decoded[attribute.id] = default_column(device, attribute, value, len(rows))
     own_splits = [splits[selected.split.number] for selected in groups]
     counts = [each.group.rows for each in groups] if len(groups) > 1 else [len(rows)]
-    from_files = [decoded[attribute.id] for attribute in op.output[: len(decoded)]]
+    if generated := groups[0].mapping.generated:
+        spans = [
+            FileRows(split, _first_row(selected) + rows.start, count)
+            for split, selected, count in zip(own_splits, groups, counts, strict=True)
+        ]
+        for attribute, kind in generated:
+            decoded[attribute.id] = GENERATORS[kind](device, spans)
+    from_files = [decoded[attribute.id] for attribute in op.output[: len(op.options["columns"])]]
     return Batch(len(rows), (*from_files, *split_columns(device, op, own_splits, counts)))
+
+
+def _first_row(selected: SelectedRowGroup) -> int:
+    return selected.group.first_row + (selected.pages.first_row if selected.pages else 0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from spark_gpu.io.errors import LeaveToSpark
 from spark_gpu.io.parquet.conversions import Conversion, conversion_of
+from spark_gpu.io.parquet.field_ids import named_as_stored, stored_names
 from spark_gpu.io.parquet.footer import Footer, harmless_flaw
 from spark_gpu.io.parquet.nested import nested_conversion
 from spark_gpu.plan.environment import JvmFacts
@@ -31,19 +32,32 @@ class ColumnMapping:
         self.columns: list[MappedColumn] = []
         self.leaves: list[Conversion] = []
         self.flat: dict[int, Conversion] = {}
-        """The conversions of the columns that are not nested, by attribute id."""
+        """The conversions of the flat columns by which data may be skipped, by attribute id."""
         self.defaults: list[tuple[Attribute, Any]] = []
         """The default values of the columns that the file lacks."""
+        self.generated: list[tuple[Attribute, str]] = []
+        """The columns that follow from a row's position in its file, each with its kind."""
         options, schema = op.options, footer.schema
-        for attribute, column in zip(op.output, options["columns"], strict=False):
-            wanted = column["name"], options["case_sensitive"]
-            if attribute.type.is_nested and (node := schema.find_nested(*wanted)):
-                nested = nested_conversion(node, attribute.type, footer, options, jvm)
+        if options.get("needs_field_ids") and not schema.has_field_ids:
+            raise LeaveToSpark("it has no field ids")
+        names = stored_names(options["columns"], schema.columns())
+        for attribute, column, name in zip(op.output, options["columns"], names, strict=False):
+            wanted = name, options["case_sensitive"]
+            if kind := column.get("generated"):
+                if schema.find(*wanted):
+                    raise LeaveToSpark(f"it has a column called {name}")
+                self.generated.append((attribute, kind))
+            elif attribute.type.is_nested and (node := schema.find_nested(*wanted)):
+                target = named_as_stored(attribute.type, column, node)
+                nested = nested_conversion(node, target, footer, options, jvm)
                 self._add(attribute, nested.type, *nested.leaves)
             elif leaf := schema.find(*wanted):
-                self.flat[attribute.id] = conversion_of(leaf, attribute.type, footer, options, jvm)
-                self._add(attribute, attribute.type, self.flat[attribute.id])
-            elif attribute.nullable:
+                conversion = conversion_of(leaf, attribute.type, footer, options, jvm)
+                self._add(attribute, attribute.type, conversion)
+                # Spark's filters go by name, even where its reader goes by field id.
+                if name == column["name"]:
+                    self.flat[attribute.id] = conversion
+            elif attribute.nullable and column.get("may_be_missing", True):
                 self.defaults.append((attribute, column["default"]))
             else:
                 raise LeaveToSpark(f"the required column {attribute.name} is missing")

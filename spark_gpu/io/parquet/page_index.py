@@ -130,7 +130,7 @@ class PageIndex:
             found.append(
                 (*sizes, first_rows[end] - first_rows[first], rows.start - first_rows[first])
             )
-        pages = SelectedPages(len(rows), *np.array(found, np.int64).T)
+        pages = SelectedPages._make((len(rows), *np.array(found, np.int64).T, rows.start))
         share = max(
             (pages.values / chunks["values"]).max(),
             (pages.dictionary_sizes + pages.sizes).sum() / chunks["size"].sum(),

@@ -1,4 +1,4 @@
-"""A file's columns. The field ids are those of the format's parquet.thrift."""
+"""A file's columns. The numbers of Thrift fields are those of the format's parquet.thrift."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from spark_gpu.io.errors import LeaveToSpark
 from spark_gpu.io.parquet.thrift import Struct
 
 _TYPE, _LENGTH, _REPETITION, _NAME, _CHILDREN, _CONVERTED, _SCALE, _PRECISION = range(1, 9)
-_LOGICAL = 10
+_FIELD_ID, _LOGICAL = 9, 10
 _REQUIRED, _OPTIONAL, _REPEATED = range(3)
 # A group's kind, by its converted type and its logical type. Either may be missing.
 _GROUPS: dict[tuple[int | None, int | None], str] = {
@@ -121,6 +121,15 @@ class Schema:
         if nested or not self.leaves or top_level != elements[0].number(_CHILDREN):
             raise LeaveToSpark("its schema is malformed")
 
+    @property
+    def has_field_ids(self) -> bool:
+        return any(field_id(element) is not None for element in self._elements)
+
+    def columns(self) -> list[tuple[str, int | None]]:
+        """The name and the field id of each."""
+        fields = (field for alike in self._fields.values() for field in alike)
+        return [(name, field_id(self._elements[index])) for name, index, _ in fields]
+
     def find(self, name: str, case_sensitive: bool) -> Leaf | None:
         if not (found := self._find(name, case_sensitive)):
             return None
@@ -142,6 +151,11 @@ class Schema:
         if len(found) > 1:
             raise LeaveToSpark(f"column {name} appears twice")
         return found[0] if found else None
+
+
+def field_id(element: Struct) -> int | None:
+    """The number by which a table knows a column, whatever it is called."""
+    return element.number(_FIELD_ID)
 
 
 def _node(elements: Iterator[Struct], positions: Iterator[int], depth: int) -> Node:

@@ -54,6 +54,8 @@ class SelectedPages(NamedTuple):
     """The pages' rows. Each column's pages are cut in other places, so they hold some more."""
     leading: Numbers
     """How many of those come before the selected rows."""
+    first_row: int
+    """Of the selected rows, within the row group."""
 
 
 @dataclass(slots=True)
@@ -163,6 +165,8 @@ class Splits:
         footer, split = opened.footer, self._fetcher.splits[opened.number]
         start, end = split["start"], split["start"] + split["length"]
         try:
+            if refused := split.get("refused"):
+                raise LeaveToSpark(refused)
             mapping, footprint, statistics = self._layout(footer)
             groups = footer.row_groups_in(start, end - start)
             if not groups:

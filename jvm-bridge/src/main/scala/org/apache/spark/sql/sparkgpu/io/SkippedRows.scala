@@ -15,7 +15,8 @@ object SkippedRows extends PredicateHelper {
 
   /**
    * The worker watches for conditions that fail on skipped rows, but only among the scan's own
-   * filters. Those lack any that names a partition column, and before Spark 4 a subquery.
+   * filters. Those lack any that names a partition column or the input file, and before Spark 4 a
+   * subquery.
    */
   private def failingUnseen(plan: SparkPlan): Map[Int, String] = plan.collect {
     case Filtered(scan, conditions) if hasUnseenRisk(scan, conditions) =>
@@ -25,9 +26,11 @@ object SkippedRows extends PredicateHelper {
   private def hasUnseenRisk(scan: FileSourceScanExec, conditions: Seq[Expression]): Boolean = {
     def hasSubquery(condition: Expression) = condition.exists(_.isInstanceOf[PlanExpression[_]])
     val partitionColumns = scan.relation.partitionSchema.fieldNames.toSet
+    val aboutFile = if (scan.dataFilters.isEmpty) Nil else InputFileColumns.Extractors.keys
+    val unseen = partitionColumns ++ aboutFile
     val seesSubqueries = scan.dataFilters.exists(hasSubquery)
     new PushedFilters(conditions).risky.exists { condition =>
-      condition.references.exists(column => partitionColumns(column.name)) ||
+      condition.references.exists(column => unseen(column.name)) ||
       (hasSubquery(condition) && !seesSubqueries)
     }
   }

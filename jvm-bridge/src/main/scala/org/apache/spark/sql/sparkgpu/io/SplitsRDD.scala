@@ -13,17 +13,19 @@ import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.util.SerializableConfiguration
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.{LocalFileSystem, RawLocalFileSystem}
-import org.json4s.{JArray, JInt, JNull, JObject, JString, JValue}
+import org.json4s.{JArray, JField, JInt, JNull, JObject, JString, JValue}
 import org.json4s.jackson.JsonMethods.compact
 
 /**
  * Gives each task the file splits that Spark's `scan` would give it. The worker reads them, and
- * `scan` itself reads only the byte ranges that the worker hands back.
+ * `scan` itself reads only the byte ranges that the worker hands back. `moreAbout` runs in the
+ * task, and adds what only one format knows of a split.
  */
 class SplitsRDD(
     @transient private val scan: FileSourceScanExec,
     @transient private val hadoop: Configuration,
-    inOneTask: Boolean)
+    inOneTask: Boolean,
+    moreAbout: PartitionedFile => List[JField] = _ => Nil)
     extends RDD[Seq[TaskInput]](scan.inputRDD.context, Nil) {
 
   private val reader = scan.inputRDD.asInstanceOf[FileScanRDD]
@@ -32,7 +34,8 @@ class SplitsRDD(
   private val partitionSchema = scan.relation.partitionSchema
   private val metadata =
     scan.fileConstantMetadataColumns.map(a => StructField(a.name, a.dataType)).toList
-  private val extractors = scan.relation.fileFormat.fileConstantMetadataExtractors
+  private val extractors =
+    scan.relation.fileFormat.fileConstantMetadataExtractors ++ InputFileColumns.Extractors
 
   /** Whether `file:` names plain files, which the worker may open without Hadoop. */
   private val hasPlainLocalFiles =
@@ -82,7 +85,7 @@ class SplitsRDD(
     val aboutFile = metadata.map { field =>
       ExpressionWriter.literal(FileMetadata.value(field, file, extractors), field.dataType)
     }
-    JObject(
+    val common = List[JField](
       "path" -> (if (isLocal(file)) JString(file.toPath.toUri.getPath) else JNull),
       "name" -> JString(file.urlEncodedPath),
       "modified" -> JInt(file.modificationTime),
@@ -91,10 +94,11 @@ class SplitsRDD(
       "size" -> JInt(file.fileSize),
       "constants" -> JArray(partition ++ aboutFile)
     )
+    JObject(common ++ moreAbout(file))
   }
 }
 
 object SplitsRDD {
-  private val PlainFileSystems =
+  private[io] val PlainFileSystems =
     Set(classOf[LocalFileSystem].getName, classOf[RawLocalFileSystem].getName)
 }

@@ -7,6 +7,8 @@ import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.catalyst.plans.{LeftOuter, RightOuter}
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SparkPlan}
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec}
+import org.apache.spark.sql.sparkgpu.io.InputFileColumns
+import org.apache.spark.sql.sparkgpu.operators.{GpuCountExec, GpuRowIdsExec}
 
 /**
  * Keeps a projection on the same side as the filters and joins above it. Spark and the device both
@@ -15,10 +17,19 @@ import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec
  * that Spark alone would not.
  */
 private[planning] object LazyColumns extends PredicateHelper {
-  private val Reason = "a neighbour on Spark must not compute columns for rows that are dropped"
+  val Reason = "a neighbour on Spark must not compute columns for rows that are dropped"
+
+  /** The operators that count rows compute every column on the device too, and so stay on Spark. */
+  def reasons(plan: SparkPlan): Map[Int, String] =
+    if (!plan.exists(SupportCheck.isCountingRows)) Map.empty
+    else
+      groups(plan, Nil)
+        .flatMap(_.tail.filter(SupportCheck.isCountingRows))
+        .map(_.id -> Reason)
+        .toMap
 
   def keepTogether(plan: SparkPlan, reasons: Map[Int, String]): Map[Int, String] =
-    if (reasons.isEmpty) reasons else spread(groups(plan, Nil), reasons)
+    if (reasons.isEmpty) reasons else spread(groups(plan, Nil).map(_.map(_.id)), reasons)
 
   def isComputed(column: NamedExpression): Boolean = column match {
     case Alias(_: Attribute | _: Literal, _) | _: Attribute => false
@@ -40,24 +51,29 @@ private[planning] object LazyColumns extends PredicateHelper {
     }
 
   /**
-   * The groups of node ids that must run on the same side. `above` holds the ancestors that stream
+   * The groups of nodes that must run on the same side. `above` holds the ancestors that stream
    * this node's rows, nearest first.
    */
-  private def groups(node: SparkPlan, above: List[SparkPlan]): Seq[Seq[Int]] = node match {
+  private def groups(node: SparkPlan, above: List[SparkPlan]): Seq[Seq[SparkPlan]] = node match {
     case project: ProjectExec if isLazy(project) =>
       val columns = fallible(project) -- above.headOption.fold(AttributeSet.empty)(neededOfEveryRow)
       val carriers = above.takeWhile(_.outputSet.intersect(columns).nonEmpty)
-      val upToLastDrop = carriers.reverse.dropWhile(_.isInstanceOf[ProjectExec])
-      (project +: upToLastDrop).map(_.id) +: groups(project.child, node :: above)
+      val upToLastDrop = carriers.reverse.dropWhile(keepsEveryRow)
+      (project +: upToLastDrop) +: groups(project.child, node :: above)
     case _: FilterExec | _: BaseJoinExec => node.children.flatMap(groups(_, node :: above))
     case _ => node.children.flatMap(groups(_, Nil))
   }
 
+  private def keepsEveryRow(node: SparkPlan): Boolean =
+    node.isInstanceOf[ProjectExec] || GpuCountExec.OnSpark.unapply(node).nonEmpty
+
   /** The computed columns that could raise an error. */
   private def fallible(project: ProjectExec): AttributeSet = {
     val tested = testedBelow(project.child)
+    def isSafe(value: Expression) =
+      value.isInstanceOf[TryEval] || InputFileColumns.isCall(value) || tested.contains(value)
     AttributeSet(project.projectList.filter(isComputed).collect {
-      case column @ Alias(value, _) if !value.isInstanceOf[TryEval] && !tested.contains(value) =>
+      case column @ Alias(value, _) if !isSafe(value) && !GpuRowIdsExec.isRowId(column) =>
         column.toAttribute
     })
   }

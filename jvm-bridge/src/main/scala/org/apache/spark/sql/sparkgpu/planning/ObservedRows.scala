@@ -3,10 +3,12 @@ package org.apache.spark.sql.sparkgpu.planning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.execution.joins.BaseJoinExec
+import org.apache.spark.sql.sparkgpu.expressions.DeltaCounter
 
 /**
  * Keeps the counts of `observe` exact. It counts the rows that are pulled through it. Spark pulls
- * one at a time and the device a batch, so the counts differ below a node that may stop early.
+ * one at a time and the device a batch, so the counts differ below a node that may stop early. The
+ * same holds for the rows that Delta Lake counts for a table's history.
  */
 private[planning] object ObservedRows {
   val Reason = "an observation below it must count only the rows that Spark would read"
@@ -20,7 +22,10 @@ private[planning] object ObservedRows {
       case _ if above.nonEmpty || mayStopEarly(node) => node.id :: above
       case _ => Nil
     }
-    val own = if (node.isInstanceOf[CollectMetricsExec]) above else Nil
+    val own =
+      if (node.isInstanceOf[CollectMetricsExec]) above
+      else if (above.nonEmpty && node.expressions.exists(DeltaCounter.isIn)) path
+      else Nil
     own ++ node.children.flatMap(pinned(_, path))
   }
 

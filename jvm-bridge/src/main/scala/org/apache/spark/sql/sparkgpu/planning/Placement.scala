@@ -4,6 +4,8 @@ import org.apache.spark.sql.execution.SparkPlan
 import org.apache.spark.sql.execution.adaptive.BroadcastQueryStageExec
 import org.apache.spark.sql.execution.exchange.BroadcastExchangeLike
 import org.apache.spark.sql.sparkgpu.fragment.{GpuExec, OriginalPlan}
+import org.apache.spark.sql.sparkgpu.io.InputFileColumns
+import org.apache.spark.sql.sparkgpu.io.iceberg.GpuIcebergScanExec
 import org.apache.spark.sql.sparkgpu.operators.exchange.GpuBroadcastExchangeExec
 import org.apache.spark.sql.sparkgpu.operators.sort.GpuSortExec
 
@@ -16,6 +18,7 @@ private[planning] final class Placement private (
     reasons.get(node.id) match {
       case _ if SupportCheck.isPlaced(node) => node
       case Some(reason) => onSpark(node, need, reason)
+      case None if InputFileColumns.areAddedBy(node) => asOneScan(node)
       case None if node.children.exists(isSparkBroadcast) =>
         onSpark(node, need, "its broadcast stays on Spark")
       case None => onDevice(node, need)
@@ -45,6 +48,17 @@ private[planning] final class Placement private (
     }
   }
 
+  private def asOneScan(project: SparkPlan): SparkPlan = {
+    val scan = InputFileColumns.merged(project)
+    Converters(scan) match {
+      case Left(reason) => Fallback.markAll(project, reason)
+      case Right(replacement) =>
+        replacement.copyTagsFrom(scan)
+        OriginalPlan.keep(replacement, () => changes.originalIfRefused(project))
+        replacement
+    }
+  }
+
   private def isSparkBroadcast(child: SparkPlan): Boolean = child match {
     case GpuBroadcastExchangeExec.ReadBy(_) => false
     case _: BroadcastQueryStageExec => true
@@ -53,7 +67,9 @@ private[planning] final class Placement private (
 }
 
 private[planning] object Placement {
-  def apply(plan: SparkPlan): SparkPlan = {
+  def apply(original: SparkPlan): SparkPlan = {
+    GpuIcebergScanExec.noteFilters(original)
+    val plan = DeltaCounters.pulledOut(InputFileCalls.asColumns(original))
     val beforeSplitting = SupportCheck.reasons(plan)
     lazy val isWorthTrying = SupportCheck.acceptsAnything(plan)
     val split =
@@ -61,8 +77,19 @@ private[planning] object Placement {
         plan,
         beforeSplitting.get(_).exists(SupportCheck.allowsSplitting) && isWorthTrying)
     val reasons = if (split eq plan) beforeSplitting else SupportCheck.reasons(split)
-    val onSpark = LazyColumns.keepTogether(split, reasons)
+    val onSpark = withWholeScans(split, LazyColumns.keepTogether(split, reasons))
     val changes = new ChangedSettings(ChangedSettings.of(plan), onSpark.keySet)
     new Placement(onSpark, changes).place(split, RowOrder.NeededIfSorted)
+  }
+
+  /** Only Spark's scan can tell Spark's projection which file it is reading. */
+  private def withWholeScans(plan: SparkPlan, reasons: Map[Int, String]): Map[Int, String] = {
+    val shared = for {
+      project <- plan.collect { case node if InputFileColumns.areAddedBy(node) => node }
+      ids = project.map(_.id)
+      reason <- ids.flatMap(reasons.get).lastOption.toSeq
+      id <- ids
+    } yield id -> reason
+    reasons ++ shared
   }
 }

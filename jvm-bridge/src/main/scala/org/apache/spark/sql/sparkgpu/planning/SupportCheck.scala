@@ -6,7 +6,8 @@ import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution.{LeafExecNode, ProjectExec, SparkPlan, WholeStageCodegenExec}
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.sparkgpu.fragment.{GpuExec, GpuPlan}
-import org.apache.spark.sql.sparkgpu.io.SkippedRows
+import org.apache.spark.sql.sparkgpu.io.{InputFileColumns, SkippedRows}
+import org.apache.spark.sql.sparkgpu.operators.{GpuCountExec, GpuRowIdsExec}
 import org.apache.spark.sql.sparkgpu.operators.exchange.{
   GpuBroadcastExchangeExec,
   GpuShuffleExchangeExec
@@ -25,11 +26,11 @@ private[planning] object SupportCheck {
   /** By node id, why nodes must stay on Spark. */
   def reasons(plan: SparkPlan): Map[Int, String] =
     SkippedRows.reasons(plan) ++ askWorker(plan, tried(plan, readsFileName = false)) ++
-      ObservedRows.reasons(plan)
+      ObservedRows.reasons(plan) ++ LazyColumns.reasons(plan)
 
   /** Whether some part of a node with this reason might still run on the device. */
   def allowsSplitting(reason: String): Boolean =
-    !Set(FileName, NoConverter, ObservedRows.Reason)(reason)
+    !Set(FileName, NoConverter, ObservedRows.Reason, LazyColumns.Reason)(reason)
 
   /** False without a worker, or under a setting that keeps everything on Spark. */
   def acceptsAnything(plan: SparkPlan): Boolean = accepts(ProjectExec(Nil, ProjectExec(Nil, plan)))
@@ -67,24 +68,26 @@ private[planning] object SupportCheck {
     node.isInstanceOf[GpuPlan] || node.isInstanceOf[WholeStageCodegenExec]
 
   /**
-   * Converts each node on trial. The nodes below `input_file_name()` stay on Spark: the name is
-   * thread-local state, which is right only while rows come one at a time.
+   * Converts each node on trial. The nodes below an `input_file_name()` that has not become a
+   * column stay on Spark, since its value depends on how far their scan has read.
    */
   private def tried(
       node: SparkPlan,
       readsFileName: Boolean): Seq[(Int, Either[String, SparkPlan])] =
     if (isPlaced(node)) Nil
     else {
+      val isPartOfScan = InputFileColumns.areAddedBy(node)
       val pinned = (readsFileName && !node.isInstanceOf[Exchange]) ||
-        node.expressions.exists(_.exists(isAboutInputFile))
-      val trial = if (pinned) Left(FileName) else convert(node)
+        (!isPartOfScan && node.expressions.exists(_.exists(InputFileColumns.isCall)))
+      val trial =
+        if (pinned) Left(FileName)
+        else convert(if (isPartOfScan) InputFileColumns.merged(node) else node)
       (node.id -> trial) +: node.children.flatMap(tried(_, pinned))
     }
 
-  private def isAboutInputFile(expression: Expression): Boolean = expression match {
-    case _: InputFileName | _: InputFileBlockStart | _: InputFileBlockLength => true
-    case _ => false
-  }
+  /** Whether the device has an operator for just what is not deterministic in this node. */
+  def isCountingRows(node: SparkPlan): Boolean =
+    GpuCountExec.OnSpark.unapply(node).nonEmpty || GpuRowIdsExec.canReplace(node)
 
   /**
    * A variable cannot be serialised into a task. A final aggregate holds its calls' arguments
@@ -96,9 +99,10 @@ private[planning] object SupportCheck {
   private def convert(node: SparkPlan): Either[String, SparkPlan] =
     node.expressions.flatMap(_.find(_.isInstanceOf[Nondeterministic])).headOption match {
       case _ if !Converters.handles(node) => Left(NoConverter)
-      case Some(expression) => Left(s"${expression.prettyName} is not deterministic")
-      case None if holdsVariable(node) => Left("a session variable is not supported")
-      case None =>
+      case Some(expression) if !isCountingRows(node) =>
+        Left(s"${expression.prettyName} is not deterministic")
+      case _ if holdsVariable(node) => Left("a session variable is not supported")
+      case _ =>
         Converters(node.mapChildren(Placeholder(_))).map { replacement =>
           if (!RowOrder.mustBeRestored(node, RowOrder.Needed)) replacement
           else GpuSortExec.local(node.outputOrdering, replacement)

@@ -16,10 +16,7 @@ final class ReaderSettings(scan: FileSourceScanExec) {
   def reasonAgainst: Option[String] = {
     val parquet = new ParquetOptions(scan.relation.options, conf)
     val rebaseModes = Seq(parquet.datetimeRebaseModeInRead, parquet.int96RebaseModeInRead)
-    val readsFieldIds = hadoop.getBoolean(SQLConf.PARQUET_FIELD_ID_READ_ENABLED.key, false)
-    if (readsFieldIds && ParquetUtils.hasFieldIds(scan.requiredSchema)) {
-      Some("its columns are matched by field id")
-    } else if (!conf.parquetVectorizedReaderEnabled) {
+    if (!conf.parquetVectorizedReaderEnabled) {
       Some(s"${SQLConf.PARQUET_VECTORIZED_READER_ENABLED.key} is false")
     } else if (!ParquetUtils.isBatchReadSupportedForSchema(conf, scan.schema)) {
       Some("Spark's vectorized reader is off for the type of a column")
@@ -31,6 +28,13 @@ final class ReaderSettings(scan: FileSourceScanExec) {
         .map(key => s"$key is set")
     }
   }
+
+  def matchesByFieldId: Boolean =
+    hadoop.getBoolean(SQLConf.PARQUET_FIELD_ID_READ_ENABLED.key, false)
+
+  /** Whether Spark refuses a file without field ids. It does so even if it would not use them. */
+  def needsFieldIds(wanted: StructType): Boolean = ParquetUtils.hasFieldIds(wanted) &&
+    !hadoop.getBoolean(SQLConf.IGNORE_MISSING_PARQUET_FIELD_ID.key, false)
 
   /** Users turn statistics off when a writer got them wrong, so nothing may then rely on them. */
   def trustsAllStatistics: Boolean = usesStatistics && conf.parquetFilterPushDownDate &&

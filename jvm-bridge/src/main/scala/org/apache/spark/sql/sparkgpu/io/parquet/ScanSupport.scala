@@ -1,11 +1,8 @@
 package org.apache.spark.sql.sparkgpu.io.parquet
 
-import scala.util.Try
-
-import org.apache.spark.sql.catalyst.expressions.FileSourceGeneratedMetadataStructField
 import org.apache.spark.sql.execution.FileSourceScanExec
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
-import org.apache.spark.sql.types.{DataType, StructField, StructType}
+import org.apache.spark.sql.types.{DataType, LongType, StructField, StructType}
 import org.apache.spark.util.Utils
 
 /**
@@ -14,10 +11,7 @@ import org.apache.spark.util.Utils
  */
 private[parquet] object ScanSupport {
 
-  private val DeltaFormat = "org.apache.spark.sql.delta.DeltaParquetFileFormat"
-
-  /** The prefix of the columns that Delta Lake's reader adds, to mark deleted rows. */
-  private val DeltaColumns = "__delta_internal_"
+  private val RowIndex = ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME
 
   /** Marks the fields of a struct that stands for paths into a variant column. */
   private val VariantPath = "__VARIANT_METADATA_KEY"
@@ -28,32 +22,23 @@ private[parquet] object ScanSupport {
 
   def reasonAgainst(scan: FileSourceScanExec): Option[String] = {
     val format = scan.relation.fileFormat
-    val isDelta = format.getClass.getName == DeltaFormat
+    val delta = DeltaFormat.of(scan)
     // Another subclass may rename columns or drop rows.
-    if (format.getClass != classOf[ParquetFileFormat] && !isDelta) {
+    if (format.getClass != classOf[ParquetFileFormat] && delta.isEmpty) {
       Some(s"the file format ${format.getClass.getName} is not supported")
-    } else if (isDelta && !keepsColumnNames(format)) {
-      Some("the Delta table uses column mapping")
-    } else if (isDelta && scan.requiredSchema.exists(_.name.startsWith(DeltaColumns))) {
-      Some("the Delta table uses deletion vectors")
-    } else if (scan.requiredSchema.exists(isGenerated)) {
-      Some("the query reads a field of _metadata that differs from row to row")
+    } else if (scan.requiredSchema.exists(field => field.name == RowIndex && !isRowIndex(field))) {
+      Some(s"Spark's reader keeps the name $RowIndex for itself")
     } else if (scan.requiredSchema.existsRecursively(isVariantPaths)) {
       Some("reading paths of a variant is not supported")
-    } else new ReaderSettings(scan).reasonAgainst
+    } else delta.flatMap(_.reasonAgainst).orElse(new ReaderSettings(scan).reasonAgainst)
   }
+
+  /** Spark's reader fills this column with each row's position in its file. */
+  def isRowIndex(field: StructField): Boolean =
+    field.name == RowIndex && field.dataType == LongType && field.nullable
 
   private def isVariantPaths(kind: DataType): Boolean = kind match {
     case struct: StructType => struct.exists(_.metadata.contains(VariantPath))
     case _ => false
   }
-
-  private def keepsColumnNames(delta: AnyRef): Boolean = {
-    def get(owner: AnyRef, method: String) = owner.getClass.getMethod(method).invoke(owner)
-    Try(get(get(delta, "columnMappingMode"), "name")).toOption.contains("none")
-  }
-
-  private def isGenerated(field: StructField): Boolean =
-    field.name == ParquetFileFormat.ROW_INDEX_TEMPORARY_COLUMN_NAME ||
-      FileSourceGeneratedMetadataStructField.unapply(field).nonEmpty
 }
