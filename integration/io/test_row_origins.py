@@ -8,7 +8,7 @@ import pytest
 from pyspark.sql import functions as f
 from pyspark.sql.types import ArrayType, LongType, MapType, StringType, StructField, StructType
 
-from integration.harness import plan_nodes
+from integration.harness import plan_nodes, run_query
 from integration.harness.scans import NOT_ADAPTIVE, PARQUET, read, scan_metrics, write
 
 ORIGIN = "input_file_name() AS file, input_file_block_start() AS start, input_file_block_length()"
@@ -124,7 +124,7 @@ def with_ids(tmp_path_factory):
 
 
 def test_columns_are_matched_by_field_id(scanned, with_ids):
-    pair = StructType([wanted("y", LongType(), 6), wanted("new", LongType(), 9)])
+    pair = StructType([wanted("y", LongType(), 6)])
     fields = [wanted("renamed", LongType(), 2), wanted("added", LongType(), 8)]
     fields += [StructField("A", LongType()), wanted("list", ArrayType(pair), 3)]
     fields += [wanted("map", MapType(StringType(), pair), 4)]
@@ -134,6 +134,7 @@ def test_columns_are_matched_by_field_id(scanned, with_ids):
 def test_nested_fields_are_matched_by_field_id(spark, same_as_spark, with_ids):
     """Spark's vectorized reader fails on a renamed nested field, so its other reader answers."""
     pair = StructType([wanted("second", LongType(), 6), wanted("first", LongType(), 5)])
+    pair.add(wanted("new", LongType(), 9))
     schema = StructType([wanted("pairs", ArrayType(pair), 3)])
 
     def query(spark):
@@ -143,7 +144,7 @@ def test_nested_fields_are_matched_by_field_id(spark, same_as_spark, with_ids):
 
     conf = BY_ID | NOT_ADAPTIVE | {PARQUET + "enableVectorizedReader": "true"}
     outcome = same_as_spark(query, conf, on_device=SCAN, error=False)
-    assert outcome.rows[0].pairs[0].asDict() == {"second": 8, "first": 7}
+    assert outcome.rows[0].pairs[0].asDict() == {"second": 8, "first": 7, "new": None}
     assert scan_metrics(outcome)["sparkRows"] == 0
 
 
@@ -153,9 +154,13 @@ def test_swapped_names_go_to_sparks_reader(scanned, with_ids):
 
 
 @pytest.mark.parametrize("conf", [{}, BY_ID])
-def test_a_file_without_field_ids(same_as_spark, scanned, tmp_path, conf):
+def test_a_file_without_field_ids(spark, scanned, tmp_path, conf):
     query = read(write(tmp_path / "f", {"a": [1]}), StructType([wanted("a", LongType(), 1)]))
-    outcome = same_as_spark(query, conf | NOT_ADAPTIVE, error=True)
+    expected = run_query(spark, query, conf | {"spark.gpu.enabled": "false"}).error
+    outcome = run_query(spark, query, conf | NOT_ADAPTIVE)
     assert "GpuParquetScan" in plan_nodes(outcome.plan)
+    # Spark 3.5's message goes on with the reader's schema, to which the plugin adds a row index.
+    assert outcome.error[:2] == expected[:2]
+    assert outcome.error.message.splitlines()[0] == expected.message.splitlines()[0]
     ignoring = conf | {PARQUET + "fieldId.read.ignoreMissing": "true"}
     scanned(query, ignoring, by="spark" if conf else "device", error=False)

@@ -1,7 +1,7 @@
 package org.apache.spark.sql.sparkgpu.io.iceberg
 
 import java.io.InputStream
-import java.lang.reflect.{Field, Method, Proxy}
+import java.lang.reflect.{Field, InvocationHandler, Method, Proxy}
 import java.util.{Collection, Collections}
 
 import scala.jdk.CollectionConverters._
@@ -73,16 +73,16 @@ private final class IcebergPartition(partition: InputPartition) {
 
     /** A partition with only these bytes of the file, and each row's position as a last column. */
     def part(from: Long, bytes: Long): InputPartition = {
-      val narrowed = Proxy.newProxyInstance(
-        task.getClass.getClassLoader,
-        Array[Class[_]](classNamed("org.apache.iceberg.FileScanTask")),
-        (_: AnyRef, method: Method, arguments: Array[AnyRef]) =>
+      val handler = new InvocationHandler {
+        override def invoke(proxy: AnyRef, method: Method, arguments: Array[AnyRef]): AnyRef =
           method.getName match {
             case "start" => Long.box(from)
             case "length" => Long.box(bytes)
             case _ => Reflection.invoke(method, task, Option(arguments).toSeq.flatMap(_.toSeq))
           }
-      )
+      }
+      val kind = classNamed("org.apache.iceberg.FileScanTask")
+      val narrowed = Proxy.newProxyInstance(kind.getClassLoader, Array[Class[_]](kind), handler)
       val group = classNamed("org.apache.iceberg.BaseScanTaskGroup")
         .getConstructor(classOf[Collection[_]])
         .newInstance(Collections.singletonList(narrowed))
