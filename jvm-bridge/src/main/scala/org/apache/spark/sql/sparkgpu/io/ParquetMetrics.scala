@@ -8,7 +8,6 @@ import org.apache.spark.sql.sparkgpu.protocol.Metric
 private[io] object ParquetMetrics {
   def apply(context: SparkContext): Map[String, SQLMetric] = Map(
     Metric.DeviceBytes -> SQLMetrics.createSizeMetric(context, "size decoded on the device"),
-    Metric.PyarrowBytes -> SQLMetrics.createSizeMetric(context, "size decoded by pyarrow"),
     Metric.SparkRows -> SQLMetrics.createMetric(context, "number of rows read by Spark"),
     Metric.SkippedRowGroups -> SQLMetrics.createMetric(context, "number of row groups skipped")
   )

@@ -37,7 +37,6 @@ private final class IcebergFormat(projection: JValue, identityPartitionIds: Set[
     "int96_rebase" -> JString("CORRECTED"),
     "plain_int96" -> JBool(false),
     "byte_stream_split" -> JBool(false),
-    "trusts_statistics" -> JBool(true),
     "dictionaries" -> JBool(true),
     "bloom_filters" -> JBool(true),
     "page_indexes" -> JBool(false)

@@ -74,7 +74,6 @@ case class GpuParquetScanExec(
       "datetime_rebase" -> JString(parquet.datetimeRebaseModeInRead.toString),
       "int96_rebase" -> JString(parquet.int96RebaseModeInRead.toString),
       "byte_stream_split" -> JBool(ScanSupport.readsByteStreamSplit),
-      "trusts_statistics" -> JBool(settings.trustsAllStatistics),
       "dictionaries" -> JBool(settings.usesDictionaries),
       "bloom_filters" -> JBool(settings.usesBloomFilters),
       "page_indexes" -> JBool(settings.usesPageIndexes),

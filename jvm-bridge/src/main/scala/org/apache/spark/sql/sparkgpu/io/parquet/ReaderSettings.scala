@@ -36,10 +36,6 @@ final class ReaderSettings(scan: FileSourceScanExec) {
   def needsFieldIds(wanted: StructType): Boolean = ParquetUtils.hasFieldIds(wanted) &&
     !hadoop.getBoolean(SQLConf.IGNORE_MISSING_PARQUET_FIELD_ID.key, false)
 
-  /** Users turn statistics off when a writer got them wrong, so nothing may then rely on them. */
-  def trustsAllStatistics: Boolean = usesStatistics && conf.parquetFilterPushDownDate &&
-    conf.parquetFilterPushDownTimestamp && conf.parquetFilterPushDownDecimal
-
   def maySkipBy(filter: Expression): Boolean = usesStatistics && !filter.exists {
     case _: StartsWith => !conf.parquetFilterPushDownStringPredicate
     case _: In | _: InSet => conf.parquetFilterPushDownInFilterThreshold == 0
