@@ -13,6 +13,7 @@ ORDER = [
     ROOT,  # the plugins and the session extension
     f"{ROOT}.planning.joinfilter",
     f"{ROOT}.planning",
+    f"{ROOT}.io.iceberg",
     f"{ROOT}.io.parquet",
     f"{ROOT}.io.csv",
     f"{ROOT}.io.json",

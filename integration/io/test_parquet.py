@@ -362,8 +362,6 @@ def test_task_metrics_count_what_the_scan_read(spark, tmp_path):
 @pytest.mark.parametrize(
     ("column", "conf", "reason"),
     [
-        ("_metadata.row_index", {}, "_metadata"),
-        ("a", {PARQUET + "fieldId.read.enabled": "true"}, "field id"),
         ("a", {PARQUET + "enableVectorizedReader": "false"}, "enableVectorizedReader"),
         ("a", {"parquet.page.verify-checksum.enabled": "true"}, "verify-checksum"),
     ],

@@ -39,9 +39,9 @@ def test_the_size_of_the_whole_query_decides(spark, conf):
     assert {"GpuJoin", "GpuBroadcastExchange"} <= set(gpu_nodes(large))
 
 
-def test_file_names_come_from_sparks_scan(same_as_spark):
+def test_file_names_come_from_the_scan(same_as_spark):
     query = "SELECT input_file_name() AS file, count(*) FROM items WHERE k > 3 GROUP BY file"
-    outcome = same_as_spark(query, on_device=["GpuHashAggregate"], on_spark=["Filter"])
+    outcome = same_as_spark(query, on_device=["GpuHashAggregate", "GpuParquetScan"])
     assert [row.file.endswith(".parquet") for row in outcome.rows] == [True, True]
 
 

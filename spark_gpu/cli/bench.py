@@ -94,6 +94,7 @@ def _check(arguments: argparse.Namespace) -> None:
 def _run(arguments: argparse.Namespace) -> int:
     from spark_gpu.bench import chart, comet, registers, results, tables, timing
     from spark_gpu.bench.engines import Setup
+    from spark_gpu.bench.etl.delta import jars_or_leave_out
 
     workload = Workload(arguments.workload, arguments.scale, arguments.data.resolve())
     work = {name: _work(arguments, name) for name in arguments.engines}
@@ -107,6 +108,7 @@ def _run(arguments: argparse.Namespace) -> int:
         dict(arguments.conf),
         arguments.cold,
         comet.fetch_jar(workload.data) if "comet" in arguments.engines else None,
+        jars_or_leave_out(workload.data, work) if workload.has_jobs else (),
     )
     print(f"Making the tables in {workload.data}, unless they are there", flush=True)
     workload.folder(partial(timing.generate_shop, setup) if workload.has_jobs else None)

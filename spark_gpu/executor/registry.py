@@ -7,7 +7,7 @@ from typing import Any
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.io import scan
 from spark_gpu.io.json import from_json
-from spark_gpu.operators import expand, limit, project
+from spark_gpu.operators import count, expand, limit, project, row_ids
 from spark_gpu.operators import range as long_range
 from spark_gpu.operators.aggregate import operator as aggregate
 from spark_gpu.operators.exchange import read
@@ -21,6 +21,7 @@ from spark_gpu.plan import operators as plan
 HANDLERS: dict[type[plan.Operator], Fused[Any] | Source[Any]] = {
     plan.Aggregate: aggregate.HANDLER,
     plan.Broadcast: read.HANDLER,
+    plan.Count: count.HANDLER,
     plan.Expand: expand.HANDLER,
     plan.Filter: project.HANDLER,
     plan.FromJson: from_json.HANDLER,
@@ -30,6 +31,7 @@ HANDLERS: dict[type[plan.Operator], Fused[Any] | Source[Any]] = {
     plan.Limit: limit.HANDLER,
     plan.Project: project.HANDLER,
     plan.Range: long_range.HANDLER,
+    plan.RowIds: row_ids.HANDLER,
     plan.Scan: scan.HANDLER,
     plan.Sort: sort.HANDLER,
     plan.Window: window.HANDLER,

@@ -76,6 +76,23 @@ class Project(Operator):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Count(Operator):
+    """Gives every row. Those that meet the condition are the `rows` of the plan node `counter`."""
+
+    child: Operator
+    condition: Expression
+    counter: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RowIds(Operator):
+    """Some of the child's columns, and then an id. The parameters for `slot` give `partition`."""
+
+    child: Operator
+    slot: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FromJson(Operator):
     """Gives the child's columns, and then the value that the JSON in `text` holds."""
 

@@ -64,6 +64,9 @@ class Judge:
             return Verdict(operator, None)
         if operator == "Scan":
             return Verdict(operator, _against_scan(name, node.get("metadata", {})))
+        if operator == "BatchScan":
+            is_iceberg = " IcebergScan(" in node["simpleString"]
+            return Verdict(operator, None if is_iceberg else "the operator is not supported")
         if operator == "WriteFiles":
             return Verdict(operator, None if self._writes_parquet else "Spark writes the files")
         if operator not in converted_operators():
@@ -87,8 +90,6 @@ def _against_scan(name: str, details: Mapping[str, str]) -> str | None:
     if "Format" not in details:
         source = re.match(r"Scan ?([\w.]*)", name)
         return f"the source {source and source[1]} is not supported"
-    if "__delta_internal_" in details.get("ReadSchema", ""):
-        return "the Delta table uses deletion vectors"
     if details["Format"].lower() not in READERS:
         return f"the file format {details['Format']} is not supported"
     if kind := re.search(
@@ -110,5 +111,6 @@ def converted_operators() -> set[str]:
 def _supported(in_window: bool) -> set[str]:
     others = [window_function] if in_window else [atomic_function, sort_based_function, generator]
     declared = [name for registry in [expression, *others] for name in registry.declarations]
-    # from_json is an operator of its own.
-    return spellings([*declared, "JsonToStructs"])
+    # from_json is an operator of its own, and the others become columns of a scan.
+    about_files = ["InputFileName", "InputFileBlockStart", "InputFileBlockLength"]
+    return spellings([*declared, "JsonToStructs", *about_files])

@@ -22,9 +22,13 @@ final class FragmentWriter private (settings: JObject, val planning: Boolean) {
   private var slots = 0
 
   /** An operator whose metrics go to `node`. */
-  def operator(op: String, node: FragmentNode)(fields: JField*): JValue = {
+  def operator(op: String, node: FragmentNode)(fields: JField*): JValue =
+    unmetered(op, node.output)(("id" -> metricsId(node)) +: fields: _*)
+
+  /** The id under which the worker reports the metrics of `node`. */
+  def metricsId(node: FragmentNode): JValue = {
     nodes += node
-    unmetered(op, node.output)(("id" -> JInt(nodes.size - 1)) +: fields: _*)
+    JInt(nodes.size - 1)
   }
 
   /** An operator without metrics, for a plan node that becomes several operators. */

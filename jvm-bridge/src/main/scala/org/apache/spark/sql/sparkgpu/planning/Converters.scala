@@ -3,22 +3,26 @@ package org.apache.spark.sql.sparkgpu.planning
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate._
 import org.apache.spark.sql.execution.datasources.WriteFilesExec
+import org.apache.spark.sql.execution.datasources.v2.BatchScanExec
 import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, ShuffleExchangeExec}
 import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.sparkgpu.fragment.Converter
 import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
+import org.apache.spark.sql.sparkgpu.io.iceberg.GpuIcebergScanExec
 import org.apache.spark.sql.sparkgpu.io.json.{GpuFromJsonExec, GpuJsonScanExec}
 import org.apache.spark.sql.sparkgpu.io.parquet.{GpuParquetScanExec, GpuWriteFilesExec}
 import org.apache.spark.sql.sparkgpu.io.text.GpuTextScanExec
 import org.apache.spark.sql.sparkgpu.operators.{
   GpuCoalesceExec,
+  GpuCountExec,
   GpuExpandExec,
   GpuFilterExec,
   GpuGenerateExec,
   GpuLimitExec,
   GpuProjectExec,
   GpuRangeExec,
+  GpuRowIdsExec,
   GpuUnionExec
 }
 import org.apache.spark.sql.sparkgpu.operators.aggregate.GpuHashAggregateExec
@@ -36,7 +40,9 @@ private[planning] object Converters {
   /** `spark-gpu qualify` runs without Java, so it reads the classes from this list's source. */
   private val All: Seq[(Class[_ <: SparkPlan], Converter)] = Seq(
     classOf[ProjectExec] -> GpuFromJsonExec,
+    classOf[ProjectExec] -> GpuRowIdsExec,
     classOf[ProjectExec] -> GpuProjectExec,
+    classOf[FilterExec] -> GpuCountExec,
     classOf[FilterExec] -> GpuFilterExec,
     classOf[ExpandExec] -> GpuExpandExec,
     classOf[GenerateExec] -> GpuGenerateExec,
@@ -65,6 +71,7 @@ private[planning] object Converters {
     classOf[FileSourceScanExec] -> GpuCsvScanExec,
     classOf[FileSourceScanExec] -> GpuJsonScanExec,
     classOf[FileSourceScanExec] -> GpuTextScanExec,
+    classOf[BatchScanExec] -> GpuIcebergScanExec,
     classOf[WriteFilesExec] -> GpuWriteFilesExec
   )
 
