@@ -14,6 +14,7 @@ ORDER = [
     f"{ROOT}.planning.joinfilter",
     f"{ROOT}.planning",
     f"{ROOT}.udf",
+    f"{ROOT}.io.iceberg",
     f"{ROOT}.io.parquet",
     f"{ROOT}.io.csv",
     f"{ROOT}.io.json",
