@@ -75,6 +75,18 @@ def test_an_error_is_pythons_own_and_comes_at_its_row(spark, same_as_spark):
     same_as_spark(lambda spark: query(spark).limit(10), on_device=ON_DEVICE)
 
 
+def test_a_lone_failing_row_past_a_limit_raises_nothing(same_as_spark):
+    inverse = f.udf(lambda n: 1 / (n - 3000), "double", useArrow=False)
+    same_as_spark(
+        lambda spark: spark.range(0, 4000, 1, 1).select(inverse("id")).limit(2500), error=False
+    )
+
+
+def test_a_none_in_a_field_that_cannot_be_null(same_as_spark):
+    pair = f.udf(lambda n: (n or None, n), "a long NOT NULL, b long", useArrow=False)
+    same_as_spark(lambda spark: spark.range(3).select(pair("id")), on_device=ON_DEVICE)
+
+
 def test_in_a_filter_and_as_a_key(same_as_spark):
     band = f.udf(lambda n: "none" if n is None else "low" if n < 0 else "high")
     is_even = f.udf(lambda n: n % 2 == 0, "boolean")

@@ -21,10 +21,7 @@ ON_SPARK = {
     "collated-grouping-and-order": dict.fromkeys([1, 2, 3, 4], "collate UTF8_LCASE"),
     "hash-partitioning-of-wide-decimals": {3: "SPARK_PARTITION_ID is not deterministic"},
     "like-escapes-and-wildcards": dict.fromkeys([2, 3], "only with a constant pattern"),
-    "seeded-values-under-union-and-coalesce": (
-        dict.fromkeys([1, 2, 7, 8, 9], "Sample stays on Spark")
-        | dict.fromkeys([3, 4, 5, 6], "is not deterministic")
-    ),
+    "seeded-values-under-union-and-coalesce": dict.fromkeys([3, 4, 5, 6], "is not deterministic"),
     "session-variable-in-an-aggregate": {1: "a session variable"},
     "time-of-day-columns": {1: "the type time(6) is not supported"},
     "variant-paths-pushed-into-the-scan": dict.fromkeys(range(1, 10), "variant is not supported"),

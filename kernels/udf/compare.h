@@ -26,21 +26,8 @@ DEVICE PyOrder order_between(T a, T b) {
                   : PyOrder::UNORDERED;
 }
 
-template <int DEPTH>
-DEVICE_NOINLINE PyOrder order_of_others(Python& py, Py a, Py b, bool only_equality);
-
 template <int DEPTH = 2>
-DEVICE PyOrder py_order(Python& py, Py a, Py b, bool only_equality) {
-  if (a.is_integer() && b.is_integer()) return order_between(a.integer(), b.integer());
-  if (a.is_number() && b.is_number()) {
-    py.require(fits_a_float(a) && fits_a_float(b));
-    return order_between(a.number(), b.number());
-  }
-  if (only_equality && a.is(PyKind::STR) && (!b.is(PyKind::STR) || a.size != b.size)) {
-    return PyOrder::UNLIKE;
-  }
-  return order_of_others<DEPTH>(py, a, b, only_equality);
-}
+DEVICE PyOrder py_order(Python& py, Py a, Py b, bool only_equality);
 
 // In a container, NaN equals the very same object and no other, which the kernel cannot tell.
 template <int DEPTH = 2>
@@ -74,6 +61,19 @@ DEVICE_NOINLINE PyOrder order_of_others(Python& py, Py a, Py b, bool only_equali
   }
   py.refuse();
   return PyOrder::UNLIKE;
+}
+
+template <int DEPTH>
+DEVICE PyOrder py_order(Python& py, Py a, Py b, bool only_equality) {
+  if (a.is_integer() && b.is_integer()) return order_between(a.integer(), b.integer());
+  if (a.is_number() && b.is_number()) {
+    py.require(fits_a_float(a) && fits_a_float(b));
+    return order_between(a.number(), b.number());
+  }
+  if (only_equality && a.is(PyKind::STR) && (!b.is(PyKind::STR) || a.size != b.size)) {
+    return PyOrder::UNLIKE;
+  }
+  return order_of_others<DEPTH>(py, a, b, only_equality);
 }
 
 DEVICE Py py_equal(Python& py, Py a, Py b) {

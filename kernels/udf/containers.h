@@ -50,7 +50,7 @@ DEVICE Py in_any_order(Py value) {
 }
 
 // Python's iterators follow later changes to their source, and our copies would not.
-DEVICE Py watched(Py source) {
+DEVICE Py frozen(Py source) {
   if (source.has_items() && source.items().access == PyAccess::FREE) {
     source.items().access = PyAccess::READ_ONLY;
   }
@@ -263,7 +263,7 @@ enum class DictPart { KEYS, VALUES, ITEMS };
 
 DEVICE_NOINLINE Py py_dict_view(Python& py, Py dict, DictPart part) {
   if (!dict.is(PyKind::DICT)) return py.refuse();
-  const PyItems& items = watched(dict).items();
+  const PyItems& items = frozen(dict).items();
   const Py view = py_new(py, PyKind::VIEW, items.count / 2);
   for (int at = 0; at < items.count; at += 2) {
     const Py key = items.values[at], value = items.values[at + 1];

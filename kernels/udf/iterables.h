@@ -18,7 +18,7 @@ DEVICE_NOINLINE Py py_range(Python& py, Py start, Py stop, Py step) {
 DEVICE_NOINLINE Py py_enumerate(Python& py, Py iterable, Py number) {
   if (number.is(PyKind::ABSENT)) number = py_int(0);
   const Py pairs = number.is(PyKind::INT) ? py_new(py, PyKind::ITERATOR, 8) : py.refuse();
-  PY_FOR (item, watched(iterable)) {
+  PY_FOR (item, frozen(iterable)) {
     py_push(py, pairs, py_build(py, PyKind::TUPLE, number, item));
     number = py_add(py, number, py_int(1));
   }
@@ -27,8 +27,8 @@ DEVICE_NOINLINE Py py_enumerate(Python& py, Py iterable, Py number) {
 
 DEVICE_NOINLINE Py py_zip(Python& py, Py first, Py second) {
   const Py pairs = py_new(py, PyKind::ITERATOR, 8);
-  Py others = py_iterate(py, watched(second)), other;
-  PY_FOR (item, watched(first)) {
+  Py others = py_iterate(py, frozen(second)), other;
+  PY_FOR (item, frozen(first)) {
     if (!py_next(py, others, other)) break;
     py_push(py, pairs, py_build(py, PyKind::TUPLE, item, other));
   }
@@ -37,7 +37,7 @@ DEVICE_NOINLINE Py py_zip(Python& py, Py first, Py second) {
 
 DEVICE_NOINLINE Py py_reversed(Python& py, Py sequence) {
   if (sequence.is(PyKind::SET) || sequence.is(PyKind::ITERATOR)) return py.refuse();
-  Py items = py_slice(py, py_list(py, watched(sequence)), Py{}, Py{}, py_int(-1));
+  Py items = py_slice(py, py_list(py, frozen(sequence)), Py{}, Py{}, py_int(-1));
   if (items.has_items()) items.kind = PyKind::ITERATOR;
   return items;
 }
@@ -45,14 +45,14 @@ DEVICE_NOINLINE Py py_reversed(Python& py, Py sequence) {
 template <class Function>
 DEVICE Py py_map(Python& py, Py iterable, Function function) {
   const Py results = py_new(py, PyKind::ITERATOR, 8);
-  PY_FOR (item, watched(iterable)) py_push(py, results, function(item));
+  PY_FOR (item, frozen(iterable)) py_push(py, results, function(item));
   return results;
 }
 
 template <class Function>
 DEVICE Py py_filter(Python& py, Py iterable, Function keeps) {
   const Py kept = py_new(py, PyKind::ITERATOR, 8);
-  PY_FOR (item, watched(iterable)) {
+  PY_FOR (item, frozen(iterable)) {
     if (py_truth(py, keeps(item))) py_push(py, kept, item);
   }
   return kept;

@@ -13,6 +13,7 @@ template <class T>
 DEVICE Py py_argument(Python& py, Maybe<T> argument, PyKind kind) {
   if (!argument.present) return py_none();
   if constexpr (IS_VIEW<T>) {
+    py.note_size(argument.value.size);
     return is_valid_utf8(argument.value) ? py_str(argument.value) : py.refuse();
   } else {
     if (kind == PyKind::FLOAT) return py_float(f64(argument.value));
@@ -29,7 +30,7 @@ DEVICE Py py_argument(Python& py, Maybe<Array<T>> argument, PyKind of_elements) 
   const Py list = py_new(py, PyKind::LIST, count);
   for (i64 at = 0; at < count; at++)
     py_push(py, list, py_argument(py, argument.value[at], of_elements));
-  return watched(list);
+  return frozen(list);
 }
 
 template <class T>
@@ -44,6 +45,14 @@ DEVICE Maybe<T> py_result(Python& py, Py value, PyKind kind) {
                         : i64(result) == value.integer());
     return {result, true};
   }
+}
+
+// For a type with parts that cannot be null, in which Spark has its own ways with a None.
+DEVICE Py py_without_none(Python& py, Py value) {
+  if (value.is_sequence()) {
+    PY_FOR (item, value) py.require(!item.is(PyKind::NONE));
+  }
+  return value;
 }
 
 struct UdfArgs {

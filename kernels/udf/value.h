@@ -81,7 +81,9 @@ class Python {
 
   DEVICE Python(Arena arena, const Py* constants) : arena(arena), constants(constants) {}
 
-  DEVICE void start_row() { is_refused = false, used = allocated = steps = 0; }
+  DEVICE void start_row() { is_refused = false, used = allocated = steps = longest = 0; }
+
+  DEVICE void note_size(i64 bytes) { longest = larger(longest, bytes); }
 
   DEVICE Py constant(int number, PyKind kind) const {
     return {constants[number].word, constants[number].size, kind};
@@ -99,14 +101,18 @@ class Python {
 
   DEVICE Py bound(Py variable) { return variable.is(PyKind::ABSENT) ? refuse() : variable; }
 
-  // Whether a loop may go on. Spark can cancel an endless one only in the real function.
-  DEVICE bool step(i64 work = 1) { return require((steps += work) < MOST_STEPS) && !is_refused; }
+  // Whether a loop may go on. Spark can cancel an endless one only in the real function. Any step
+  // may scan the row's longest string.
+  DEVICE bool step(i64 work = 1) {
+    return require((steps += work + longest / 256) < MOST_STEPS) && !is_refused;
+  }
 
   // Null if the row is refused.
   template <class T>
   DEVICE T* allocate(i64 count) {
     const i64 size = (count * i64(sizeof(T)) + 15) & -16;
     if (!require(count < MOST_BYTES && (allocated += size) < MOST_BYTES)) return nullptr;
+    if (sizeof(T) == 1) note_size(count);
     if (used + size >= capacity && !grow()) return nullptr;
     return reinterpret_cast<T*>(memory + (used += size) - size);
   }
@@ -126,7 +132,7 @@ class Python {
   Arena arena;
   const Py* constants;
   u8* memory = nullptr;
-  i64 capacity = 0, used = 0, allocated = 0, steps = 0;
+  i64 capacity = 0, used = 0, allocated = 0, steps = 0, longest = 0;
 };
 
 DEVICE_NOINLINE Py py_new(Python& py, PyKind kind, i64 capacity) {

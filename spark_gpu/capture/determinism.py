@@ -65,12 +65,14 @@ def determinism_of(op: plan.Operator, feeds_vary: bool = False) -> Determinism:
             return Determinism(ordered=False, inexact=_floats(op))
         case plan.Input() | plan.Broadcast() | plan.Scan() | plan.Range():
             return Determinism()
-        case plan.Filter() | plan.FromJson() | plan.Count():
+        case plan.Filter() | plan.FromJson() | plan.PythonUdfs() | plan.Count():
             return below[0]
         case plan.RowIds() if below[0].ordered:
             return Determinism(inexact=_floats(op) if below[0].inexact else frozenset())
-        case plan.RowIds():
-            return Determinism(unpredictable="RowIds reads rows that have no fixed order")
+        case plan.Sample() if below[0].ordered:
+            return below[0]
+        case plan.RowIds() | plan.Sample():
+            return Determinism(unpredictable=f"{type(op).__name__} reads rows in no fixed order")
         case plan.Limit():
             skips = below[0].skips or op.offset > 0
             return replace(below[0], cut=not below[0].ordered, skips=skips)

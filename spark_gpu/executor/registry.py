@@ -7,7 +7,7 @@ from typing import Any
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.io import scan
 from spark_gpu.io.json import from_json
-from spark_gpu.operators import count, expand, limit, project, row_ids
+from spark_gpu.operators import count, expand, limit, project, row_ids, sample
 from spark_gpu.operators import range as long_range
 from spark_gpu.operators.aggregate import operator as aggregate
 from spark_gpu.operators.exchange import read
@@ -34,6 +34,7 @@ HANDLERS: dict[type[plan.Operator], Fused[Any] | Source[Any]] = {
     plan.PythonUdfs: udfs.HANDLER,
     plan.Range: long_range.HANDLER,
     plan.RowIds: row_ids.HANDLER,
+    plan.Sample: sample.HANDLER,
     plan.Scan: scan.HANDLER,
     plan.Sort: sort.HANDLER,
     plan.Window: window.HANDLER,

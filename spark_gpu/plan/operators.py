@@ -93,6 +93,16 @@ class RowIds(Operator):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Sample(Operator):
+    """Keeps a row if its draw of 53 bits is in a range. The parameters for `slot` give `seed`."""
+
+    child: Operator
+    slot: int
+    lowest: int
+    limit: int
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FromJson(Operator):
     """Gives the child's columns, and then the value that the JSON in `text` holds."""
 
@@ -108,6 +118,8 @@ class PythonCall:
     name: str
     function: str
     """What udf/describe.py prints."""
+    has_required_parts: bool = False
+    """Whether the result's type has an element or a field that cannot be null."""
     arguments: tuple[int, ...] = ()
     """Fields of the operator's `arguments`."""
     inner: PythonCall | None = None

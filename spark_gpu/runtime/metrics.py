@@ -20,7 +20,6 @@ Metric = Literal[
     "inputBytes",
     "inputRecords",
     "deviceBytes",
-    "pyarrowBytes",
     "sparkRows",
     "skippedRowGroups",
 ]

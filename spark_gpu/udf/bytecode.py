@@ -96,7 +96,10 @@ _RENAMED: dict[str, _Step] = {
     "MAP_ADD": ("add_to", "set_item", 2),
 }
 SHORTCUT = Name("a shortcut")
-"""Python 3.14 inlines `any` and the like if they are the built-in ones. We say they are not."""
+"""Python 3.14 inlines `any` and the like after testing that each `is` the built-in function.
+
+This stands for that function. The test is taken for false, which leads to the ordinary call.
+"""
 _CLOSURE, _ANNOTATIONS = 8, 4
 
 
@@ -150,6 +153,9 @@ class _Reader:
         )
         return next(later, self._instructions[at])
 
+    def _captures(self, operand: object) -> bool:
+        return isinstance(operand, CodeId) and bool(self._description.codes[operand.number].free)
+
     def _jumps(self, name: str, target: Any) -> Iterator[_Step]:
         if name == "FOR_ITER":
             yield "advance", self._minor >= 12, target
@@ -189,6 +195,8 @@ class _Reader:
     def _others(self, name: str, operand: Any, following: Instruction) -> Iterator[_Step]:
         match name, operand:
             case "LOAD_CONST", slice(start=start, stop=stop, step=step):
+                if following.operand != "[]":
+                    yield "refuse", "STORE_SLICE"
                 self._has_slice = True
                 yield from (("constant", each) for each in (start, stop, step))
             case "LOAD_CONST", _:
@@ -197,10 +205,10 @@ class _Reader:
                 yield ("give_up",) if "Error" in str(operand) else ("constant", SHORTCUT)
             case "RETURN_CONST", _:
                 yield from [("constant", operand), ("return_value",)]
-            case "BUILD_SLICE", _ if following.name in ("BINARY_SUBSCR", "BINARY_OP"):
+            case "BUILD_SLICE", _ if following.name == "BINARY_SUBSCR" or following.operand == "[]":
                 self._has_slice = True
                 yield from [("constant", None)] * (3 - operand)
-            case "BUILD_TUPLE", _ if isinstance(following.operand, CodeId):
+            case "BUILD_TUPLE", _ if self._captures(following.operand):
                 # A nested function's cells. It gets their values when it is called.
                 yield from [("pop", operand), ("constant", None)]
             case "BUILD_TUPLE", _:

@@ -50,8 +50,10 @@ class Compiler:
         free: Sequence[Operand],
     ) -> Operand:
         """`code` is the function's own, or that of a function within it, which gets `free`."""
-        if code in self._active or len(self._active) > _DEEPEST_CALL:
+        if code in self._active:
             raise Unsupported("recursion")
+        if len(self._active) > _DEEPEST_CALL:
+            raise Unsupported(f"a chain of more than {_DEEPEST_CALL} calls")
         defaults = {}
         if code is function.code:
             free = [self._constant(function.captured[name]) for name in code.free]
@@ -62,7 +64,7 @@ class Compiler:
         given = dict(zip(code.parameters, values, strict=False))
         arguments = defaults | given | dict(named)
         is_surplus = len(values) > len(given) or not given.keys().isdisjoint(named)
-        if code.has_keywords or is_surplus or arguments.keys() != set(code.parameters):
+        if code.is_unusual or is_surplus or arguments.keys() != set(code.parameters):
             raise Unsupported(f"such a call of {code.name}")
         inputs = {name: arguments[name] for name in code.parameters} | dict(
             zip(code.free, free, strict=True)

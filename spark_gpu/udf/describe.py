@@ -1,7 +1,8 @@
 """Reads a pickled UDF from standard input, and prints its bytecode and constants as JSON.
 
 Only the Python that pickled a function can read its bytecode, so this runs as a script in PySpark's
-Python, which may be as old as 3.9 and need not have this package. It calls nothing of the user's.
+Python, which may be as old as 3.9 and need not have this package. It calls no function of the
+user's, but imports the module of one that is pickled by name, as each executor does.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import importlib
 import inspect
 import io
 import json
+import os
 import pickle
 import re
 import sys
@@ -137,7 +139,9 @@ class Describer:
             literals = _literals_of(scope["__name__"])
             used = {name: _if_fixed(name, value, literals) for name, value in used.items()}
             captured = {name: _if_fixed(name, value, {}) for name, value in captured.items()}
-            defaults = {name: _if_fixed(name, value, {}) for name, value in defaults.items()}
+            defaults = {
+                name: _if_fixed(name, value, {name: None}) for name, value in defaults.items()
+            }
         parts = {"globals": used, "captured": captured, "defaults": defaults}
         self.functions[number] = {
             part: {name: self.value(value) for name, value in values.items()}
@@ -157,13 +161,14 @@ class Describer:
                 operand = each.arg
             instructions.append([each.offset, each.opname, self.value(operand), line])
         has_rest = bool(code.co_flags & inspect.CO_VARARGS)
-        has_keywords = code.co_flags & inspect.CO_VARKEYWORDS or code.co_kwonlyargcount
+        rare = inspect.CO_VARKEYWORDS | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+        is_unusual = code.co_flags & rare or code.co_kwonlyargcount or code.co_posonlyargcount
         self.codes.append(
             {
                 "name": code.co_name,
                 "parameters": code.co_varnames[: code.co_argcount + has_rest],
                 "has_rest": has_rest,
-                "has_keywords": bool(has_keywords),
+                "is_unusual": bool(is_unusual),
                 "free": code.co_freevars,
                 "is_generator": bool(code.co_flags & inspect.CO_GENERATOR),
                 "instructions": instructions,
@@ -202,12 +207,28 @@ def _literals_of(module: str) -> dict[str, object]:
                 continue
             if isinstance(target, ast.Name) and bound.count(target.id) == 1:
                 literals[target.id] = literal
-    return literals
+    unsafe = {each.id for node in ast.walk(tree) for each in _names_that_may_change(node)}
+    return {
+        name: value
+        for name, value in literals.items()
+        if name not in unsafe or isinstance(value, (str, int, float, type(None)))
+    }
+
+
+def _names_that_may_change(node: ast.AST) -> list[ast.Name]:
+    """The variables that this node does more with than to read them or their items."""
+    reads = (
+        isinstance(node, (ast.Compare, ast.For, ast.comprehension))
+        or (isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Load))
+        or (isinstance(node, ast.Attribute) and node.attr in ("get", "items", "keys", "values"))
+    )
+    names = [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.Name)]
+    return [] if reads else [each for each in names if isinstance(each.ctx, ast.Load)]
 
 
 def _if_fixed(name: str, value: Any, literals: dict[str, object]) -> Any:
     """An imported function is not pickled with its values, which may differ on executors."""
-    if value is None or callable(value) or isinstance(value, types.ModuleType):
+    if callable(value) or isinstance(value, types.ModuleType):
         return value
     literal = value.pattern if isinstance(value, re.Pattern) else value
     if name in literals and literals[name] == literal:
@@ -223,11 +244,13 @@ def description_of(function: object) -> dict[str, Any]:
 
 
 def main() -> None:
-    out, sys.stdout = sys.stdout, sys.stderr  # a module may print while it is imported
+    # A module may print while it is imported.
+    out = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     # PySpark's workers do not have this folder on their path, and its files would hide modules.
     sys.path[0] = ""
     function, _ = Unpickler(io.BytesIO(sys.stdin.buffer.read())).load()
-    json.dump(description_of(function), out)
+    print(json.dumps(description_of(function)), file=out, flush=True)
 
 
 if __name__ == "__main__":

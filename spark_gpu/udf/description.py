@@ -85,8 +85,8 @@ class Code:
     parameters: Sequence[str]
     has_rest: bool
     """Whether the last parameter is a `*rest`."""
-    has_keywords: bool
-    """Whether it has further parameters, which only a name can pass."""
+    is_unusual: bool
+    """Whether it is `async`, or has parameters that only a name, or only a position, can pass."""
     free: Sequence[str]
     """The variables that it takes from the functions around it."""
     is_generator: bool

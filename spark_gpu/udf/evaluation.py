@@ -60,7 +60,10 @@ def compile_udfs(op: PythonUdfs) -> Compiled:
         kinds = ", ".join(_kind(part, type) for part in parts)
         store = f"store_{type.kind}" if type.is_nested else "store"
         ctypes = ", ".join(part.ctype for part in parts)
-        lines.append(f"results.{store}<{ctypes}>({at}, {code_of(call)}, {kinds});")
+        value = (
+            f"py_without_none(py, {code_of(call)})" if call.has_required_parts else code_of(call)
+        )
+        lines.append(f"results.{store}<{ctypes}>({at}, {value}, {kinds});")
     source = "\n".join(
         [
             '#include "udf/rows.h"',

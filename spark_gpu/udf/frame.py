@@ -56,6 +56,8 @@ class Frame:
         self._depth = max(self._depth, len(self._stack))
 
     def _pop(self, count: int) -> None:
+        if count > len(self._stack):
+            raise Unsupported("such bytecode")
         del self._stack[len(self._stack) - count :]
 
     def _take(self, count: int) -> list[Operand]:

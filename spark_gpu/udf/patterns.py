@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import re._parser as sre  # type: ignore[import-not-found]
-import warnings
 from functools import lru_cache, reduce
 from operator import or_
 from string import ascii_letters, digits
@@ -38,6 +37,7 @@ _ANCHORS: dict[str, Node] = {
         )
     ),
 }
+_SET_OPERATIONS = re.compile(r"(?<!\\)\[(\[|[^]]*(--|&&|~~|\|\|))")
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 _FLAGS = re.IGNORECASE | re.DOTALL | re.VERBOSE | re.UNICODE
 
@@ -77,12 +77,12 @@ def replacement_parts(pattern: Pattern, template: str) -> tuple[str | int, ...]:
 
 
 def _parsed(pattern: Pattern) -> Any:
-    # Python warns of the patterns whose meaning differs between its releases.
-    with warnings.catch_warnings(action="error"):
-        try:
-            parsed = sre.parse(pattern.text, pattern.flags)
-        except (re.error, Warning, ValueError, OverflowError) as error:
-            refuse(str(error))
+    if _SET_OPERATIONS.search(pattern.text):
+        refuse("what a later Python may take for an operation on sets")
+    try:
+        parsed = sre.parse(pattern.text, pattern.flags)
+    except (re.error, ValueError, OverflowError) as error:
+        refuse(str(error))
     if parsed.state.flags & ~_FLAGS:
         refuse("a flag other than I, S and X")
     return parsed

@@ -31,6 +31,7 @@ _ATTRIBUTES = {
 _SYNTAX = {
     "STORE_GLOBAL": "an assignment to a global",
     "STORE_ATTR": "an assignment to an attribute",
+    "STORE_SLICE": "an assignment to a slice",
     "UNPACK_EX": "a starred assignment",
     "CALL_FUNCTION_EX": "a call with * or **",
 }

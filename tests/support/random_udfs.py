@@ -58,7 +58,8 @@ GRAMMAR = {
         ; format(S, '*^7') ; f'{i}-{s!s}-{f:8.3f}' ; f'{f}' ; next((w for w in L if w), S)""",
     "B": """True ; i ; s | (N < N) ; (N <= N < N) ; (X == X) ; (X != X) ; (S > S) ; (L < L)
         ; (D >= D) ; (not X) ; (B and B) ; (B or B) ; (X is None) ; (X is not True) ; (S in S)
-        ; (X in KNOWN) ; (S not in L) ; (X in CODES) ; (N in (1, 2.5)) ; S.startswith(S)
+        ; (X in KNOWN) ; (S not in L) ; ((S, I) in [(w, 1) for w in L])
+        ; (X in CODES) ; (N in (1, 2.5)) ; S.startswith(S)
         ; S.endswith((S, S)) ; S.isdigit() ; S.isalpha() ; S.isalnum() ; S.isupper()
         ; S.islower() ; S.isspace() ; bool(re.match(P, S)) ; bool(re.fullmatch(P, S))
         ; bool(re.search('[^a-c]z', S, re.I | re.S)) ; any(w in S for w in L)
@@ -74,8 +75,8 @@ GRAMMAR = {
         ; sorted(M) ; [n * x for n, x in enumerate(M, 1)] ; [0.1] * 7""",
     "D": """date(2024, 2, 28) ; date(1, 1, 2) | date(2000, I, I) ; (D + timedelta(days=I))
         ; (D - timedelta(I))""",
-    "X": """None ; i ; f ; s | I ; F ; S ; B ; CODES[X] ; RANKS.get(X) ; RANKS.get((I, 2)) ; NUMBER.match(S).groups()[I]
-        ; {1: X, S: X}.get(X)""",
+    "X": """None ; i ; f ; s | I ; F ; S ; B ; CODES[X] ; RANKS.get(X) ; RANKS.get((I, 2))
+        ; NUMBER.match(S).groups()[I] ; {1: X, S: X}.get(X)""",
 }
 PATTERNS = r"""
     \d+ [a-c]+ \s* ^a a$ \bb\w* [^,]+? (a|ab)(c|b)? (\w)\W(\w) .\Z (?<=a). x(?!y) é|\. \D{2,3}

@@ -74,26 +74,41 @@ def test_a_mutable_default_is_state():
         check_compiles(scope["f"])
 
 
+def test_a_coroutine_is_not_its_result():
+    scope = {"__name__": "__main__"}
+    exec("async def f(s): return s", scope)
+    with pytest.raises(Unsupported, match="such a call"):
+        check_compiles(scope["f"])
+
+
 def test_a_function_may_change_what_it_has_made():
     check_compiles(defined("own = list(seen); own.append(s); own += [s]; return own[state['n']]"))
 
 
 MODULE = """
 import os, re
-print("importing")
+os.system("echo importing")
+MODE = os.environ.get("NOT_SET_HERE")
+LATER = {}
+NAMES = {"a": 1}
+def load(): LATER.update(a=1)
+def filled_later(s): return LATER.get(s)
+def unset(s): return MODE
 LIMIT = 3
 WORD = re.compile("[a-z]+")
 HOME = os.environ.get("HOME", "")
 GROWN = [1]
 GROWN.append(os.getpid())
-def literal(s): return WORD.sub("", s)[:LIMIT]
+def literal(s): return WORD.sub("", s)[:LIMIT] * NAMES.get(s, 1)
 def from_the_machine(s): return s + HOME
 def changed(s): return GROWN[-1]
 def by_default(s, home=HOME): return home
 """
 
 
-@pytest.mark.parametrize("name", ["literal", "from_the_machine", "changed", "by_default"])
+@pytest.mark.parametrize(
+    "name", ["literal", "from_the_machine", "changed", "by_default", "filled_later", "unset"]
+)
 def test_an_imported_function_may_use_only_literals(tmp_path, name):
     """Each executor imports the module for itself, and may compute other values."""
     (tmp_path / "cleaning.py").write_text(MODULE)

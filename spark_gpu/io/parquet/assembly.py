@@ -58,6 +58,7 @@ def assemble_in_pieces(
 def _entries_at(device: Device, leaf: DecodedLeaf, rows: list[int]) -> list[int]:
     """The last of `rows` is the number of rows that the leaf should have."""
     if leaf.repetitions is None:
+        _check(leaf.entries, rows[-1])
         return rows
     starts = leaf.row_starts(device)
     _check(len(starts) - 1, rows[-1])

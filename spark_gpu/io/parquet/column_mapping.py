@@ -10,17 +10,14 @@ from spark_gpu.io.errors import LeaveToSpark
 from spark_gpu.io.parquet.conversions import Conversion, conversion_of
 from spark_gpu.io.parquet.field_ids import named_as_stored, stored_names
 from spark_gpu.io.parquet.footer import Footer, harmless_flaw
-from spark_gpu.io.parquet.nested import nested_conversion
+from spark_gpu.io.parquet.nested import nested_conversions
 from spark_gpu.plan.environment import JvmFacts
 from spark_gpu.plan.expression import Attribute
 from spark_gpu.plan.operators import Scan
-from spark_gpu.plan.types import DataType
 
 
 class MappedColumn(NamedTuple):
     attribute: Attribute
-    type: DataType
-    """The requested type, with nested fields named as they are in the file."""
     leaves: range
     """The column's positions in `ColumnMapping.leaves`."""
 
@@ -49,11 +46,10 @@ class ColumnMapping:
                 self.generated.append((attribute, kind))
             elif attribute.type.is_nested and (node := schema.find_nested(*wanted)):
                 target = named_as_stored(attribute.type, column, node)
-                nested = nested_conversion(node, target, footer, options, jvm)
-                self._add(attribute, nested.type, *nested.leaves)
+                self._add(attribute, *nested_conversions(node, target, footer, options, jvm))
             elif leaf := schema.find(*wanted):
                 conversion = conversion_of(leaf, attribute.type, footer, options, jvm)
-                self._add(attribute, attribute.type, conversion)
+                self._add(attribute, conversion)
                 # Spark's filters go by name, even where its reader goes by field id.
                 if name == column["name"]:
                     self.flat[attribute.id] = conversion
@@ -65,7 +61,7 @@ class ColumnMapping:
         """Of the leaves, among those of the file."""
         self.harmless_flaws = np.array([harmless_flaw(each.leaf) for each in self.leaves], np.int64)
 
-    def _add(self, attribute: Attribute, type: DataType, *leaves: Conversion) -> None:
+    def _add(self, attribute: Attribute, *leaves: Conversion) -> None:
         first = len(self.leaves)
         self.leaves += leaves
-        self.columns.append(MappedColumn(attribute, type, range(first, len(self.leaves))))
+        self.columns.append(MappedColumn(attribute, range(first, len(self.leaves))))

@@ -30,6 +30,7 @@ class Scope(NamedTuple):
 
 ROWS = Scope(0, 0)
 _ENTRIES = Scope(256, 0)
+"""Levels are bytes, so every entry is in this scope, and none is a stray in it."""
 
 
 class DecodedLeaf(NamedTuple):

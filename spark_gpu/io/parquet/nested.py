@@ -6,7 +6,7 @@ Only the layouts that today's writers and Spark's legacy format use are known. S
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from spark_gpu.io.errors import LeaveToSpark
@@ -17,17 +17,10 @@ from spark_gpu.plan.environment import JvmFacts
 from spark_gpu.plan.types import DataType
 
 
-@dataclass(frozen=True)
-class NestedConversion:
-    type: DataType
-    """The requested type, with its fields named as they are in the file."""
-    leaves: tuple[Conversion, ...]
-    """The leaf columns that the requested type needs."""
-
-
-def nested_conversion(
+def nested_conversions(
     node: Node, target: DataType, footer: Footer, options: Mapping[str, Any], jvm: JvmFacts
-) -> NestedConversion:
+) -> Iterator[Conversion]:
+    """One for each leaf that the requested type needs and the file has."""
 
     def match(node: Node, target: DataType, above: Nesting, level: int) -> Iterator[Conversion]:
         """`level` is the definition level at which the node has a value or a null."""
@@ -50,7 +43,7 @@ def nested_conversion(
             if child:
                 yield from match(child, part, nesting._replace(path=(*nesting.path, at)), level)
 
-    return NestedConversion(target, tuple(match(node, target, Nesting((), ()), 0)))
+    return match(node, target, Nesting((), ()), 0)
 
 
 def _field(struct: Node, name: str, case_sensitive: bool) -> Node | None:

@@ -40,7 +40,9 @@ def decode_in_ranges(
     _locate_pages(device.for_metadata, chunks, room)
     for chunk in chunks:
         if chunk.is_in_list:
-            _count_rows(device, stored, chunk, rows, room)
+            _count_rows(device, stored, chunk, room)
+        if chunk.rows[-1] != rows:
+            raise LeaveToSpark(MALFORMED)
     room = max(room - sum(chunk.dictionary_bytes for chunk in chunks), room // 4)
     steps = range(0, rows, max(1, room * rows // (2 * other_bytes))) if other_bytes else ()
     cuts = sorted({rows, *steps, *(row for chunk in chunks for row in chunk.rows)})
@@ -59,9 +61,7 @@ def decode_in_ranges(
         start = span.stop
 
 
-def _count_rows(
-    device: Device, whole: StoredColumns, chunk: _PagedChunk, rows: int, room: int
-) -> None:
+def _count_rows(device: Device, whole: StoredColumns, chunk: _PagedChunk, room: int) -> None:
     """Only a page's levels tell how many rows start in it, so this decodes every page."""
     counted, costs = [0], chunk.costs
     while (first := len(counted) - 1) < chunk.pages:
@@ -71,8 +71,6 @@ def _count_rows(
             raise LeaveToSpark(MALFORMED)
         ends = np.array(chunk.entries[first + 1 : end + 1]) - chunk.entries[first]
         counted += (counted[-1] + np.searchsorted(chunk.row_starts[:-1], ends)).tolist()
-    if counted[-1] != rows:
-        raise LeaveToSpark(MALFORMED)
     chunk.rows = counted
     chunk.turn_to(range(0))
 

@@ -59,6 +59,18 @@ def test_strings_that_outgrow_the_room_by_their_prefixes_go_to_spark(host, tmp_p
     assert run_scan(host, tmp_path / "f", {"c": STRING}).handed_back
 
 
+@pytest.mark.parametrize("room", [10_000, ROOM])
+def test_a_field_with_more_values_than_rows_goes_to_spark(host, tmp_path, monkeypatch, room):
+    table = pa.table({"c": [{"text": str(at)} for at in range(5000)]})
+    pq.write_table(table, path := tmp_path / "f", data_page_size=500, use_dictionary=False)
+    # The row group's count is the footer's last 5,000, as a zigzag varint.
+    path.write_bytes(b"\xc0\x3e".join(path.read_bytes().rsplit(b"\x90\x4e", 1)))
+    assert pq.read_metadata(path).row_group(0).num_rows == 4000
+    monkeypatch.setattr(Task, "working_bytes", room)
+    result = run_scan(host, path, {"c": STRUCT})
+    assert result.handed_back and not result.rows
+
+
 def repeated(value, rows, type=None):
     return pa.array([value], type).take(pa.array([0] * rows))
 

@@ -2,6 +2,7 @@ package org.apache.spark.sql.sparkgpu.fragment
 
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.execution.SparkPlan
+import org.apache.spark.sql.sparkgpu.expressions.DeltaCounter
 import org.apache.spark.sql.sparkgpu.plan.PackedShuffle
 import org.apache.spark.sql.sparkgpu.runtime.TaskInput
 
@@ -20,6 +21,24 @@ object TaskInputs {
 
   /** Matches the slots that `FragmentWriter.child` gives to the same plan. */
   def of(plan: SparkPlan): RDD[Seq[TaskInput]] = {
+    val inputs = ofAnyPlan(plan)
+    val counts = !plan.isInstanceOf[GpuExec] && plan.exists(_.expressions.exists(DeltaCounter.isIn))
+    if (counts) readOnce(inputs) else inputs
+  }
+
+  /**
+   * After a fault, a task may read its inputs again, and Delta Lake would count their rows twice. It
+   * restarts instead once an accumulator that is no metric has a value: see `FaultRecovery`.
+   */
+  def readOnce(inputs: RDD[Seq[TaskInput]]): RDD[Seq[TaskInput]] = {
+    val hasRead = inputs.sparkContext.longAccumulator
+    inputs.mapPartitionsInternal { all =>
+      hasRead.add(1L)
+      all
+    }
+  }
+
+  private def ofAnyPlan(plan: SparkPlan): RDD[Seq[TaskInput]] = {
     val schema = plan.schema
     plan match {
       case gpu: GpuExec => gpu.taskInputs

@@ -29,17 +29,7 @@ case class GpuCountExec(condition: Expression, counter: SQLMetric, child: SparkP
     "condition" -> writer.expression(condition),
     "counter" -> writer.metricsId(GpuCountExec.Holder(counter)))
 
-  /**
-   * After a fault, a task may read its inputs again, and would count their rows twice. It restarts
-   * instead once an accumulator that is no metric has a value: see `FaultRecovery`.
-   */
-  override protected def slotInputs: RDD[Seq[TaskInput]] = {
-    val hasCounted = sparkContext.longAccumulator
-    TaskInputs.of(child).mapPartitionsInternal { inputs =>
-      hasCounted.add(1L)
-      inputs
-    }
-  }
+  override protected def slotInputs: RDD[Seq[TaskInput]] = TaskInputs.readOnce(TaskInputs.of(child))
 
   override protected def stringArgs: Iterator[Any] = counter.name.iterator ++ Iterator(condition)
 

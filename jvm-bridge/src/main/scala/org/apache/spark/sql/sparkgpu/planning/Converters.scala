@@ -24,6 +24,7 @@ import org.apache.spark.sql.sparkgpu.operators.{
   GpuProjectExec,
   GpuRangeExec,
   GpuRowIdsExec,
+  GpuSampleExec,
   GpuUnionExec
 }
 import org.apache.spark.sql.sparkgpu.operators.aggregate.GpuHashAggregateExec
@@ -48,6 +49,7 @@ private[planning] object Converters {
     classOf[FilterExec] -> GpuFilterExec,
     classOf[ExpandExec] -> GpuExpandExec,
     classOf[GenerateExec] -> GpuGenerateExec,
+    classOf[SampleExec] -> GpuSampleExec,
     classOf[RangeExec] -> GpuRangeExec,
     classOf[LocalLimitExec] -> GpuLimitExec,
     classOf[GlobalLimitExec] -> GpuLimitExec,

@@ -5,13 +5,13 @@ import scala.annotation.tailrec
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.catalyst.plans.{LeftOuter, RightOuter}
-import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SparkPlan}
+import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SampleExec, SparkPlan}
 import org.apache.spark.sql.execution.joins.{BaseJoinExec, BroadcastHashJoinExec}
 import org.apache.spark.sql.sparkgpu.io.InputFileColumns
 import org.apache.spark.sql.sparkgpu.operators.{GpuCountExec, GpuRowIdsExec}
 
 /**
- * Keeps a projection on the same side as the filters and joins above it. Spark and the device both
+ * Keeps a projection on the same side as the filters, samples and joins above it. Spark and the device both
  * compute a projected column only when it is needed, so a row that is dropped first raises no
  * error. A batch that crosses between them has every value computed, which could raise an error
  * that Spark alone would not.
@@ -60,7 +60,8 @@ private[planning] object LazyColumns extends PredicateHelper {
       val carriers = above.takeWhile(_.outputSet.intersect(columns).nonEmpty)
       val upToLastDrop = carriers.reverse.dropWhile(keepsEveryRow)
       (project +: upToLastDrop) +: groups(project.child, node :: above)
-    case _: FilterExec | _: BaseJoinExec => node.children.flatMap(groups(_, node :: above))
+    case _: FilterExec | _: SampleExec | _: BaseJoinExec =>
+      node.children.flatMap(groups(_, node :: above))
     case _ => node.children.flatMap(groups(_, Nil))
   }
 

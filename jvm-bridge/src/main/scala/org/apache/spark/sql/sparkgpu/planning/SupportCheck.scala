@@ -3,7 +3,13 @@ package org.apache.spark.sql.sparkgpu.planning
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.physical.Partitioning
-import org.apache.spark.sql.execution.{LeafExecNode, ProjectExec, SparkPlan, WholeStageCodegenExec}
+import org.apache.spark.sql.execution.{
+  LeafExecNode,
+  ProjectExec,
+  SampleExec,
+  SparkPlan,
+  WholeStageCodegenExec
+}
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.sparkgpu.fragment.{GpuExec, GpuPlan}
 import org.apache.spark.sql.sparkgpu.io.{InputFileColumns, SkippedRows}
@@ -87,7 +93,8 @@ private[planning] object SupportCheck {
 
   /** Whether the device has an operator for just what is not deterministic in this node. */
   def isCountingRows(node: SparkPlan): Boolean =
-    GpuCountExec.OnSpark.unapply(node).nonEmpty || GpuRowIdsExec.canReplace(node)
+    GpuCountExec.OnSpark.unapply(node).nonEmpty || GpuRowIdsExec.canReplace(node) ||
+      node.isInstanceOf[SampleExec]
 
   /**
    * A variable cannot be serialised into a task. A final aggregate holds its calls' arguments

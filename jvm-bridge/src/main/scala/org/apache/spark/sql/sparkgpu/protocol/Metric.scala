@@ -11,7 +11,6 @@ object Metric {
   val InputBytes = "inputBytes"
   val InputRecords = "inputRecords"
   val DeviceBytes = "deviceBytes"
-  val PyarrowBytes = "pyarrowBytes"
   val SparkRows = "sparkRows"
   val SkippedRowGroups = "skippedRowGroups"
 }

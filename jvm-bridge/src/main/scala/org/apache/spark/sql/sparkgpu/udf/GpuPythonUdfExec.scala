@@ -13,7 +13,7 @@ import org.apache.spark.sql.sparkgpu.plan.FragmentWriter
 import org.apache.spark.sql.sparkgpu.protocol.Metric
 import org.apache.spark.sql.sparkgpu.runtime.TaskInput
 import org.apache.spark.util.VersionUtils
-import org.json4s.{JArray, JInt, JObject, JString, JValue}
+import org.json4s.{JArray, JBool, JInt, JObject, JString, JValue}
 
 /** Gives its child's columns, and then the results of Python UDFs that the worker compiles. */
 case class GpuPythonUdfExec(
@@ -65,6 +65,7 @@ case class GpuPythonUdfExec(
   private def call(udf: PythonUDF): JValue = JObject(
     "name" -> JString(udf.name),
     "function" -> JString(Descriptions.of(udf.func)),
+    "has_required_parts" -> JBool(udf.dataType != udf.dataType.asNullable),
     udf.children match {
       case Seq(inner: PythonUDF) => "inner" -> call(inner)
       case own => "arguments" -> JArray(own.map(each => JInt(arguments.indexOf(each))).toList)

@@ -1,5 +1,7 @@
 package org.apache.spark.sql.sparkgpu.udf
 
+import java.util.concurrent.atomic.AtomicLong
+
 import scala.util.control.NonFatal
 
 import org.apache.spark.{Partition, SparkEnv, TaskContext, TaskContextImpl}
@@ -29,7 +31,7 @@ private[udf] final class RealFunctions private (
     val toUnsafe = UnsafeProjection.create(arguments)
     val rows =
       Vector.tabulate(records.numRows)(at => toUnsafe(records.column(0).getStruct(at)).copy())
-    val answers = upToFailure(rows)
+    lazy val answers = upToFailure(rows)
     ParsedRows.input(results, request, _.map(_ => answers.next()), () => Iterator.empty, throw _)
   }
 
@@ -58,6 +60,9 @@ private[udf] final class RealFunctions private (
 private[udf] object RealFunctions {
   private val fed = new ThreadLocal[Iterator[InternalRow]]
 
+  /** Spark watches a worker for cancelling once for each task id, so each subtask has its own. */
+  private val subtasks = new AtomicLong
+
   /** `operator` makes Spark's node, above one that gives `arguments`. */
   def apply(arguments: Seq[Attribute], results: Seq[Attribute])(
       operator: SparkPlan => SparkPlan): RealFunctions = new RealFunctions(
@@ -79,7 +84,7 @@ private[udf] object RealFunctions {
       whole.stageId(),
       whole.stageAttemptNumber(),
       whole.partitionId(),
-      whole.taskAttemptId(),
+      subtasks.decrementAndGet(),
       whole.attemptNumber(),
       whole.numPartitions(),
       whole.taskMemoryManager(),
