@@ -1,0 +1,1 @@
+"""Reads ORC files. docs/orc.md says what is left to Spark."""
