@@ -15,6 +15,17 @@ def read(path, schema=None, where="true"):
     return query
 
 
+def as_text(path, schema=None, where="true"):
+    """Python cannot hold every value. Spark formats them, so that no kernel is compiled for it."""
+
+    def query(spark):
+        frame = read(path, schema, where)(spark)
+        texts = [f"hex(string(`{name}`)) AS `{name}`" for name in frame.columns]
+        return frame.selectExpr(*texts, "reflect('java.lang.Math', 'abs', 1) AS on_spark")
+
+    return query
+
+
 def write_by_spark(spark, query, path, **options):
     with settings(spark, {"spark.gpu.enabled": "false"}):
         spark.sql(query).write.options(**options).mode("append").orc(str(path))

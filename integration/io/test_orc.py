@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 
 from integration.harness import run_query
-from integration.harness.orc import jvm_zone, read, scanned_orc, write_by_spark
+from integration.harness.orc import as_text, jvm_zone, read, scanned_orc, write_by_spark
+from integration.spark_suite.files import ROOT
 from tests.support.orc import write_table
 
 EVERY_TYPE = """
@@ -47,20 +48,17 @@ def table(spark, tmp_path_factory):
 
 
 def test_every_type_and_codec(scanned, table):
-    def query(spark):
-        frame = read(table)(spark)
-        kept = [f"string({name}) AS {name}" for name in ("at", "local", "months")]
-        others = [name for name in frame.columns if name not in ("at", "local", "months")]
-        return frame.selectExpr(*kept, *others, "_metadata.file_name")
-
-    scanned(query, {"spark.sql.files.maxPartitionBytes": "30000"})
+    scanned(as_text(table), {"spark.sql.files.maxPartitionBytes": "30000"})
 
 
 def test_names_in_another_case_missing_columns_and_pruned_fields(scanned, table):
     schema = "ID long, added string, pair struct<B: array<string>, c: int>"
     scanned(read(table, schema))
     scanned(read(table, schema), {"spark.sql.caseSensitive": "true"})
-    scanned(read(table, "id long, at timestamp, wide decimal(36,5)"), {"spark.sql.codegen.maxFields": "1"})
+    scanned(
+        read(table, "id long, at timestamp, wide decimal(36,5)"),
+        {"spark.sql.codegen.maxFields": "1"},
+    )
 
 
 def test_stripes_are_skipped_unless_pushdown_is_off(scanned, table):
@@ -104,14 +102,14 @@ def test_time_zones_of_the_writer_and_the_reader(spark, scanned, tmp_path):
             write_by_spark(spark, query, tmp_path)
     for zone in ["UTC", "America/Los_Angeles", "Australia/Lord_Howe"]:
         with jvm_zone(spark, zone):
-            scanned(lambda spark: read(tmp_path)(spark).selectExpr("unix_micros(at)"))
+            scanned(as_text(tmp_path))
 
 
 def _instants(*micros):
     return pa.array(micros, pa.timestamp("us"))
 
 
-# Spark gives other rows for each of these without pushdown, or changes the values as it reads.
+# Spark gives other rows for each of these without pushdown.
 MISJUDGED = {
     "minus zero": ({"a": [-0.0, -1.0]}, "a >= 0"),
     "order of UTF-16": ({"a": ["\uff21", "😀"]}, "a = '😀'"),
@@ -147,7 +145,24 @@ LEFT_TO_SPARK = {
 def test_files_that_are_left_to_spark(scanned, tmp_path, case):
     columns, schema, options = LEFT_TO_SPARK[case]
     path = write_table(tmp_path / "file", pa.table(columns), **options)
-    scanned(lambda spark: read(path, schema)(spark).selectExpr("string(a)"), by="spark")
+    scanned(as_text(path, schema), by="spark")
+
+
+def test_a_timestamp_near_a_change_of_offset_is_compared_by_spark(spark, scanned, tmp_path):
+    query = "SELECT timestamp_seconds(1636275600 + (id - 50) * 600) AS at FROM range(0, 99, 1, 1)"
+    with jvm_zone(spark, "America/Los_Angeles"):
+        write_by_spark(spark, query, tmp_path)
+        scanned(as_text(tmp_path, where="at > '2021-11-07 08:30:00'"), by="spark")
+        scanned(as_text(tmp_path, where="at > '2021-11-01 08:30:00'"))
+
+
+SAMPLES = sorted((ROOT / "test-data").glob("*.orc"))
+
+
+@pytest.mark.skipif(not SAMPLES, reason="needs the files that `make .tools/sql-suite` unpacks")
+def test_the_files_of_sparks_own_tests(scanned):
+    for path in SAMPLES:
+        scanned(as_text(path), by="spark" if "before_1582" in path.name else "device")
 
 
 def test_sparks_errors(scanned, tmp_path):

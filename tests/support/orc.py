@@ -65,8 +65,9 @@ def write(path, columns, values, stripe_rows=None, **options):
 
 
 def write_table(path, table, stripe_rows=None, **options):
-    """The writer looks at a stripe's size after each batch."""
+    """The writer looks at a stripe's size after each batch, and a float makes it grow at once."""
     if stripe_rows:
+        table = table.append_column("ballast", pa.repeat(1.0, len(table)))
         options |= {"batch_size": stripe_rows, "stripe_size": 1}
     orc.write_table(table, path, **options)
     return path
@@ -96,7 +97,9 @@ def random_column(random, type, rows, nulls):
             if style == 1:
                 part = sorted(random.choices(range(-3000, 3000), k=count), reverse=step < 0)
             elif style == 2:
-                part = [first + random.randrange(30_000 if random.random() < 0.02 else 9) for _ in part]
+                part = [
+                    first + random.randrange(30_000 if random.random() < 0.02 else 9) for _ in part
+                ]
         values += part
     return [None if random.random() < nulls else value for value in values[:rows]]
 

@@ -56,8 +56,8 @@ struct ListChunksArgs {
 DEVICE bool list_stream(const ListChunksArgs& args, Stream stream, Amounts& next) {
   const auto add = [&](bool is_original, const u8* at, i64 stored_size, i64 size) {
     if (args.chunks) {
-      args.chunks[next.chunks] = {is_original, at - args.stored, stored_size,
-                                  next.bytes,  size,             next.frame_bytes};
+      args.chunks[next.chunks] = {is_original, at - args.stored, stored_size, next.bytes,
+                                  size,        next.frame_bytes};
     }
     next.chunks++;
     next.bytes += size;

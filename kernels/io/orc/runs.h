@@ -14,12 +14,12 @@ enum Coding : i64 {
 };
 
 enum class Shape : u8 {
-  LINEAR,        // base + nth * step
-  PACKED,        // bit-packed values
-  PATCHED,       // base + packed values, of which a few get their high bits from a list after them
-  DELTAS,        // base, then base + step, then packed distances in the direction of that step
-  REPEATED_BITS, // the bits of the byte `base`, again and again
-  LITERALS,      // varints follow, which `size` leaves out
+  LINEAR,         // base + nth * step
+  PACKED,         // bit-packed values
+  PATCHED,        // base + packed values, of which a few get their high bits from a list after them
+  DELTAS,         // base, then base + step, then packed distances in the direction of that step
+  REPEATED_BITS,  // the bits of the byte `base`, again and again
+  LITERALS,       // varints follow, which `size` leaves out
 };
 
 struct Run {

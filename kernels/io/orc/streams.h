@@ -1,10 +1,8 @@
-// Decodes streams of integers, each by one block. The lanes share the values of a long run. Short
-// runs are parsed by a lane each, a window at a time, and the lanes then share all their values.
+// Decodes streams of integers. Where a run starts depends on all the runs before it, so one block
+// first walks a stream's headers, to cut it into pieces. Many blocks then decode a piece each.
 #pragma once
-#include "core/spans.h"
 #include "io/orc/faults.h"
-#include "io/orc/runs.h"
-#include "io/records.h"
+#include "io/orc/walk.h"
 
 // An array that the same stream of each of a batch's stripes fills a part of.
 struct Target {
@@ -18,175 +16,154 @@ struct Job {
   i64 target;
   i64 first, count;  // of the target's values
   Coding coding;
-  i64 offset, size;  // of the stream, among the expanded bytes
+  i64 offset, size;  // of what is left of the stream, among the expanded bytes
+  i64 skip;          // the values there that an earlier job has taken
   i64 highest;
   i64 bias;  // added to each value: where the stripe's dictionary starts among those of the batch
+  i64 first_piece;  // a job's last piece is empty, and starts where a later job would go on
 };
 
-// Checks and stores the values that one lane decodes.
-struct Sink {
-  u8* next;  // the place of the first value that the block has not finished
-  i64 left;
+// Where a piece starts.
+struct Place {
+  i64 offset;  // from the job's
+  i64 skip;
+};
+
+struct StreamsArgs {
+  const u8* expanded;
+  const Target* targets;
+  const Job* jobs;
+  i64 job_count;
+  Place* places;  // zero at first
+  i64 piece_count;
+  i64 piece_values;
+  u64* sums;  // of each job's values; zero at first
+  u64* faults;
+};
+
+// The sink that notes where pieces start, and looks at no value.
+struct Cutter {
+  const u8* start;
+  i64 position, count;  // the position is negative while values are being skipped
+  i64 piece_values;
+  Place* next_place;
+  i64 next_cut;
+  const u8* marked = nullptr;
+  i64 marked_position = 0;
+
+  DEVICE i64 left() const { return count - position; }
+  DEVICE void mark(const u8* at) { marked = at, marked_position = position; }
+
+  template <class ValueAt>
+  DEVICE void take(i64 taken, ValueAt) {
+    position += taken;
+    ROLLED while (next_cut <= position) {
+      if (lane_id() == 0) *next_place = {marked - start, next_cut - marked_position};
+      next_place++;
+      next_cut = next_cut == count ? UNSOUND : smaller(count, next_cut + piece_values);
+    }
+  }
+
+  template <class TermAt>
+  DEVICE void take_terms(i64 taken, TermAt term) {
+    take(taken, term);
+  }
+};
+
+// The sink that checks and stores values.
+struct Decoder {
+  u8* values;
+  i64 position, count;  // the position is negative while values are being skipped
   int width;
-  bool is_signed;
   u64 lowest, span, bias;
   u64 sum = 0;
   bool is_out_of_range = false;
 
-  DEVICE void put(i64 nth, u64 value) {
+  DEVICE i64 left() const { return count - position; }
+  DEVICE void mark(const u8*) {}
+
+  template <class ValueAt>
+  DEVICE void take(i64 taken, ValueAt value) {
+    const i64 skipped = larger(0, -position);
+    FOR_EACH_IN_BLOCK (nth, smaller(taken, left()) - skipped) {
+      put(position + skipped + nth, value(u32(skipped + nth)));
+    }
+    position += taken;
+  }
+
+  template <class TermAt>
+  DEVICE void take_terms(i64 taken, TermAt term) {
+    const i64 wanted = smaller(taken, left());
+    const AddTerms add;
+    Term earlier{}, total;
+    ROLLED for (i64 tile = 0; tile < wanted; tile += BLOCK) {
+      const i64 nth = tile + lane_id();
+      const Term own = nth < wanted ? term(u32(nth)) : Term{};
+      const Term before = add(earlier, block_exclusive_sum(own, total, add));
+      if (nth < wanted && position + nth >= 0) put(position + nth, add(before, own).value);
+      earlier = add(earlier, total);
+    }
+    position += taken;
+  }
+
+  DEVICE void put(i64 at, u128 value) { reinterpret_cast<u128*>(values)[at] = value; }
+
+  DEVICE void put(i64 at, u64 value) {
     is_out_of_range |= value - lowest > span;
     sum += value;
     value += bias;
     if (width == 4) {
-      reinterpret_cast<u32*>(next)[nth] = u32(value);
+      reinterpret_cast<u32*>(values)[at] = u32(value);
     } else if (width == 1) {
-      next[nth] = u8(value);
+      values[at] = u8(value);
     } else if (width == 8) {
-      reinterpret_cast<u64*>(next)[nth] = value;
+      reinterpret_cast<u64*>(values)[at] = value;
     } else {
-      reinterpret_cast<u16*>(next)[nth] = u16(value);
+      reinterpret_cast<u16*>(values)[at] = u16(value);
     }
   }
-
-  DEVICE void put(i64 nth, u128 value) { reinterpret_cast<u128*>(next)[nth] = value; }
-
-  DEVICE void advance(i64 count) { next += count * width, left -= count; }
 };
 
-// Puts the next `count` values, or as many as the sink still wants.
-template <class TermAt>
-DEVICE void put_terms(Sink& sink, i64 count, bool has_deltas, TermAt term) {
-  count = smaller(count, sink.left);
-  if (has_deltas) {
-    const AddTerms add;
-    Term earlier{}, total;
-    ROLLED for (i64 tile = 0; tile < count; tile += BLOCK) {
-      const i64 nth = tile + lane_id();
-      const Term own = nth < count ? term(u32(nth)) : Term{};
-      const Term before = block_exclusive_sum(own, total, add);
-      if (nth < count) sink.put(nth, add(add(earlier, before), own).value);
-      earlier = add(earlier, total);
-    }
-  } else {
-    FOR_EACH_IN_BLOCK (nth, count) sink.put(nth, term(u32(nth)).value);
-  }
-  sink.advance(count);
+template <class Sink>
+DEVICE void walk_job(const StreamsArgs& args, const Job& job, i64 offset, Sink& sink) {
+  const Target& target = args.targets[job.target];
+  const u8* const start = args.expanded + job.offset;
+  const Bytes in{start + offset, start + job.size};
+  const bool is_whole = walk_stream(sink, in, job.coding, target.is_signed, target.width == 16);
+  report(args.faults, BAD_RUN, !is_whole && lane_id() == 0);
 }
 
-DEVICE void put_run(Sink& sink, const Run& run) {
-  const auto put_as = [&](Shape shape) INLINED {
-    put_terms(sink, run.count, shape == Shape::DELTAS,
-              [&](u32 nth) INLINED { return term_at(run, shape, nth, sink.is_signed); });
-  };
-  // The usual shapes each get a loop that has no branch on the shape.
-  if (run.shape == Shape::PACKED) return put_as(Shape::PACKED);
-  if (run.shape == Shape::LINEAR) return put_as(Shape::LINEAR);
-  put_as(run.shape);
-}
-
-// Decodes the next runs, up to one for each lane.
-DEVICE bool put_window(Sink& sink, Bytes& in, Coding coding) {
-  const auto run_from = [&](int at) { return run_at({in.at + at, in.end}, coding, sink.is_signed); };
-  const int window = int(smaller(WINDOW_BYTES, in.left()));
-  const int at = start_of_record(window, [&](int from) { return run_from(from).size; });
-  const Run own = run_from(smaller(at, window - 1));
-  const bool is_taken = at < window && is_sound(own, in.left() - at);
-
-  // One sum gives both totals: that of bytes in its upper half.
-  u64 totals;
-  const i32 first = i32(block_exclusive_sum<u64>(is_taken ? own.size << 32 | own.count : 0, totals));
-  SHARED(Run[BLOCK], runs);
-  SHARED(i32[BLOCK], firsts);
-  runs[lane_id()] = own;
-  firsts[lane_id()] = first;
-  if (block_any(at < window && !is_taken && first < sink.left)) return false;
-
-  put_terms(sink, i32(totals), block_any(is_taken && own.shape == Shape::DELTAS), [&](u32 nth) {
-    const i64 holder = span_holding(nth, BLOCK, [&](i64 run) { return firsts[run]; });
-    return term_at(runs[holder], runs[holder].shape, nth - firsts[holder], sink.is_signed);
-  });
-  barrier();  // the next window reuses `runs`
-  in.at += totals >> 32;
-  return true;
-}
-
-// Moves past `count` varints, and puts as many as the sink still wants.
-template <class Unsigned>
-DEVICE bool put_varints(Sink& sink, Bytes& in, i64 count) {
-  while (count) {
-    if (!in.left()) return false;
-    Unsigned value;
-    const auto read = [&](int at) INLINED { return read_varint({in.at + at, in.end}, value); };
-    const int window = int(smaller(WINDOW_BYTES, in.left()));
-    const int at = BLOCK == 1 ? 0 : start_of_record(window, read);
-    const bool is_taken = at < window && lane_id() < count;
-    const i64 size = read(smaller(at, window - 1));
-    if (block_any(is_taken && size > in.left() - at)) return false;
-    if (is_taken && lane_id() < sink.left) {
-      sink.put(lane_id(), sink.is_signed ? unzigzag(value) : value);
-    }
-    const u64 totals = block_sum<u64>(is_taken ? size << 32 | 1 : 0);
-    in.at += totals >> 32;
-    count -= u32(totals);
-    sink.advance(smaller(i64(u32(totals)), sink.left));
-  }
-  return true;
-}
-
-DEVICE bool decode_stream(Sink& sink, Bytes in, Coding coding) {
-  if (coding == VARINTS && sink.width == 16) return put_varints<u128>(sink, in, sink.left);
-  while (sink.left) {
-    Run run{};
-    if (coding < VARINTS) {
-      if (!in.left()) return false;
-      run = run_at(in, coding, sink.is_signed);
-      if (!is_sound(run, in.left())) return false;
-    } else {
-      run.count = i32(sink.left);
-      run.shape = coding == VARINTS ? Shape::LITERALS : Shape::LINEAR;
-      run.base = coding == ONES, run.step = coding == COUNTING;
-    }
-    // Where a run of literals ends is not in its header, so version 1 has no windows.
-    if (BLOCK > 1 && run.count < BLOCK && coding != RLE_V1 && coding < VARINTS) {
-      if (!put_window(sink, in, coding)) return false;
-      continue;
-    }
-    in.at += run.size;
-    if (run.shape != Shape::LITERALS) {
-      put_run(sink, run);
-    } else if (!put_varints<u64>(sink, in, run.count)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-struct DecodeStreamsArgs {
-  const u8* expanded;
-  const Target* targets;
-  const Job* jobs;
-  i64 count;
-  u64* sums;  // of each job's values
-  u64* faults;
-};
-
-KERNEL(decode_streams, DecodeStreamsArgs) {
-  for (i64 at = block_id(); at < args.count; at += block_count()) {
+KERNEL(cut_streams, StreamsArgs) {
+  for (i64 at = block_id(); at < args.job_count; at += block_count()) {
     const Job job = args.jobs[at];
+    Place* const places = args.places + job.first_piece;
+    if (lane_id() == 0) places[0] = {0, job.skip};
+    Cutter cutter{args.expanded + job.offset, -job.skip,  job.count,
+                  args.piece_values,          places + 1, smaller(job.count, args.piece_values)};
+    if (job.count) walk_job(args, job, 0, cutter);
+  }
+}
+
+// Without `cut_streams`, each job must be one piece and skip nothing.
+KERNEL(decode_streams, StreamsArgs) {
+  const auto first_piece = [&](i64 job) { return args.jobs[job].first_piece; };
+  for (i64 piece = block_id(); piece < args.piece_count; piece += block_count()) {
+    const i64 at = span_holding(piece, args.job_count, first_piece);
+    const Job job = args.jobs[at];
+    const i64 before = (piece - job.first_piece) * args.piece_values;
+    if (before >= job.count) continue;
     const Target target = args.targets[job.target];
-    const u64 lowest = target.lowest;
-    Sink sink{target.values + job.first * target.width,
-              job.count,
-              int(target.width),
-              target.is_signed != 0,
-              lowest,
-              job.highest - lowest,
-              u64(job.bias)};
-    const u8* const start = args.expanded + job.offset;
-    const bool is_whole = decode_stream(sink, {start, start + job.size}, job.coding);
-    report(args.faults, BAD_RUN, !is_whole && lane_id() == 0);
-    report(args.faults, OUT_OF_RANGE, sink.is_out_of_range);
-    const u64 sum = block_sum(sink.sum);
-    if (lane_id() == 0) args.sums[at] = sum;
+    const Place place = args.places[piece];
+    Decoder decoder{target.values + (job.first + before) * target.width,
+                    -place.skip,
+                    smaller(job.count - before, args.piece_values),
+                    int(target.width),
+                    u64(target.lowest),
+                    u64(job.highest) - u64(target.lowest),
+                    u64(job.bias)};
+    walk_job(args, job, place.offset, decoder);
+    report(args.faults, OUT_OF_RANGE, decoder.is_out_of_range);
+    const u64 sum = block_sum(decoder.sum);
+    if (lane_id() == 0) atomic_add(args.sums + at, sum);
   }
 }

@@ -1,6 +1,7 @@
 // Looks through a column for the values that Spark's reader may change or wrongly skip.
 #pragma once
 #include "core/spans.h"
+#include "core/unaligned.h"
 #include "io/orc/faults.h"
 
 // Floats come as the integers that have their bits.
@@ -10,8 +11,7 @@ struct StoredBits {
   i64 count;
 
   DEVICE i64 operator[](i64 at) const {
-    if (width == 4) return reinterpret_cast<const i32*>(values)[at];
-    return reinterpret_cast<const i64*>(values)[at];
+    return width == 4 ? load_number<i32>(values + 4 * at) : load_number<i64>(values + 8 * at);
   }
 };
 

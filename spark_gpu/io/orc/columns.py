@@ -26,9 +26,10 @@ from spark_gpu.io.extents import Numbers
 from spark_gpu.io.orc.column_mapping import Field
 from spark_gpu.io.orc.faults import REASONS, Fault
 from spark_gpu.io.orc.footer import MOST_VALUES
+from spark_gpu.io.orc.jobs import Coding
 from spark_gpu.io.orc.pushdown import FIRST_GREGORIAN_DAY, Suspects
 from spark_gpu.io.orc.splits import Stripe
-from spark_gpu.io.orc.streams import Bounds, Coding, Integers, Streams
+from spark_gpu.io.orc.streams import Bounds, Integers, Streams
 from spark_gpu.io.orc.stripe_footer import IS_DICTIONARY, IS_V2, Kind
 from spark_gpu.plan.types import FLOATING, array_of
 
@@ -67,9 +68,12 @@ class ColumnDecoder:
         # Spark's batches follow each other from the start of a stripe, or of a row group.
         strides = (each.split.footer.row_index_stride for each in stripes)
         self._least_batch = gcd(_LONGEST_ZERO_SEARCH, spark_batch_rows, *strides)
+        # By column, what one range of a stripe's rows has done for all the others.
+        self._dictionaries: dict[int, Column] = {}
+        self._searched_for_zeros: set[int] = set()
 
-    def decode(self, fields: Sequence[Field]) -> list[Column]:
-        rows = np.array([each.entry.rows for each in self._stripes], np.int64)
+    def decode(self, fields: Sequence[Field], rows: Numbers) -> list[Column]:
+        """The next rows of each stripe."""
         rounds = _together([self._column(field, rows, self._least_batch) for field in fields])
         while True:
             try:
@@ -96,7 +100,9 @@ class ColumnDecoder:
         if not counts.any():
             return null_column(self._device, field.type, total)
         values = yield from self._values(field, counts)
-        self._look_for_suspects(field, values, counts, least_batch)
+        self._look_for_suspects(field, values, int(counts.sum()))
+        if field.type.kind in FLOATING and column not in self._searched_for_zeros:
+            self._look_for_mixed_zeros(field, least_batch)
         if not present or counts.sum() == total:
             return values
         index = self._device.allocate(total * INDEX_WIDTH)
@@ -138,13 +144,24 @@ class ColumnDecoder:
         streams, column = self._streams, field.stored.column
         rle, has_dictionary = streams.rle(column), streams.encodings(column) & IS_DICTIONARY
         entries = np.where(has_dictionary, streams.dictionary_sizes(column), counts)
-        lengths, codes = streams.queue(column, Kind.LENGTH, rle, entries, _LENGTHS), None
+        codes = None
         if has_dictionary.any():
-            codings, bounds = np.where(has_dictionary, rle, Coding.COUNTING), Bounds(4, 0, entries - 1)
-            firsts = np.cumsum(entries) - entries
+            codings = np.where(has_dictionary, rle, Coding.COUNTING)
+            bounds, firsts = Bounds(4, 0, entries - 1), np.cumsum(entries) - entries
             codes = streams.queue(column, Kind.DATA, codings, counts, bounds, firsts).values
+        if column in self._dictionaries:
+            yield
+            return replace(self._dictionaries[column], index=codes)
+        lengths = streams.queue(column, Kind.LENGTH, rle, entries, _LENGTHS)
         yield
-        heap = streams.copy(column, Kind.DICTIONARY_DATA, lengths.sums)
+        strings = self._view_strings(field, lengths)
+        if codes:
+            self._dictionaries[column] = strings
+        return replace(strings, index=codes)
+
+    def _view_strings(self, field: Field, lengths: Integers) -> Column:
+        streams = self._streams
+        heap = streams.copy(field.stored.column, Kind.DICTIONARY_DATA, lengths.sums)
         views = self._device.allocate(lengths.count * field.type.width)
         self._module.launch(
             "view_stored_strings",
@@ -157,7 +174,7 @@ class ColumnDecoder:
             must_be_utf8=int(self._suspects(field).invalid_utf8),
             faults=streams.faults,
         )
-        return Column(field.type, views, index=codes, heaps=(heap,))
+        return Column(field.type, views, heaps=(heap,))
 
     def _decimals(self, field: Field, counts: Numbers) -> Rounds[Column]:
         streams, column, type = self._streams, field.stored.column, field.type
@@ -235,30 +252,31 @@ class ColumnDecoder:
         ]
         return assemble(device, field.type, sides, lengths.count, None)
 
-    def _look_for_suspects(
-        self, field: Field, values: Column, counts: Numbers, least_batch: int
-    ) -> None:
-        device, faults, total = self._device, self._streams.faults, int(counts.sum())
-        bits = _StoredBits.new(values=values.values, width=field.type.width, count=total)
+    def _look_for_suspects(self, field: Field, values: Column, count: int) -> None:
         if ranges := self._suspects(field).ranges:
             self._module.launch(
                 "find_suspects",
-                device.blocks_for(total),
-                bits=bits,
-                ranges=upload_words(device, [edge for each in ranges for edge in each]),
+                self._device.blocks_for(count),
+                bits=_StoredBits.new(values=values.values, width=field.type.width, count=count),
+                ranges=upload_words(self._device, [edge for each in ranges for edge in each]),
                 range_count=len(ranges),
-                faults=faults,
+                faults=self._streams.faults,
             )
-        if field.type.kind in FLOATING:
-            self._module.launch(
-                "find_mixed_zeros",
-                device.blocks_for(total),
-                bits=bits,
-                firsts=upload_words(device, [0, *np.cumsum(counts).tolist()]),
-                stripes=len(counts),
-                least_batch=least_batch,
-                faults=faults,
-            )
+
+    def _look_for_mixed_zeros(self, field: Field, least_batch: int) -> None:
+        """In the whole streams, since one of Spark's batches may span two ranges of rows."""
+        self._searched_for_zeros.add(field.stored.column)
+        data, sizes = self._streams.whole(field.stored.column, Kind.DATA)
+        firsts = [0, *(np.cumsum(sizes) // field.type.width).tolist()]
+        self._module.launch(
+            "find_mixed_zeros",
+            self._device.blocks_for(firsts[-1]),
+            bits=_StoredBits.new(values=data, width=field.type.width, count=firsts[-1]),
+            firsts=upload_words(self._device, firsts),
+            stripes=len(sizes),
+            least_batch=least_batch,
+            faults=self._streams.faults,
+        )
 
     def _suspects(self, field: Field) -> Suspects:
         return self._layout.suspects.get(field.stored.column) or Suspects()

@@ -12,11 +12,11 @@ from spark_gpu.io.orc.protobuf import parse
 
 MOST_VALUES = 1 << 27
 """Of one column in one batch."""
-FIRST_COMMON_VERSION = 6
+_FIRST_COMMON_VERSION = 6
 """Each writer counts its fixes as versions, and all but Java's begin with this one."""
 
 _MAGIC = b"ORC"
-_VERSIONS = [], [0, 11], [0, 12]
+_VERSIONS = (), (0, 11), (0, 12)
 _JAVA_WRITER = 0
 _DEFAULT_BLOCK_SIZE = 256 << 10
 _CODECS_OF_SPARK = {3: "LZO", 4: "LZ4", 6: "Brotli"}
@@ -48,6 +48,8 @@ class Footer(NamedTuple):
     """Not yet parsed, so that files with the same schema can share that work."""
     row_index_stride: int
     """The rows of a row group, or zero if the file has no index."""
+    has_sound_statistics: bool
+    """Java's early writers had bugs in those of timestamps and decimals."""
 
 
 def parse_postscript(tail: memoryview, file_size: int) -> Postscript:
@@ -58,7 +60,7 @@ def parse_postscript(tail: memoryview, file_size: int) -> Postscript:
     compression = stored.get("compression", Compression.NONE)
     if compression not in list(Compression):
         raise LeaveToSpark(f"its codec is {_CODECS_OF_SPARK.get(compression, 'unknown')}")
-    if stored.get("version", []) not in _VERSIONS:
+    if tuple(stored.get("version", ())) not in _VERSIONS:
         raise LeaveToSpark("its version of the format is unknown")
     size, block_size = stored.get("footer_size", 0), stored.get("block_size", _DEFAULT_BLOCK_SIZE)
     offset = file_size - 1 - tail[-1] - size
@@ -73,7 +75,7 @@ def parse_footer(data: bytes, postscript: Postscript) -> Footer:
     if "encryption" in stored:
         raise LeaveToSpark("it has encrypted columns")
     writer, stride = stored.get("writer", _JAVA_WRITER), stored.get("row_index_stride", 0)
-    if writer != _JAVA_WRITER and postscript.writer_version < FIRST_COMMON_VERSION:
+    if writer != _JAVA_WRITER and postscript.writer_version < _FIRST_COMMON_VERSION:
         raise LeaveToSpark("its writer's version is unknown")
     stripes = [
         StripeEntry(*(each.get(name, 0) for name in StripeEntry._fields))
@@ -83,6 +85,7 @@ def parse_footer(data: bytes, postscript: Postscript) -> Footer:
     edges = [at for each in stripes for at in (each.offset, each.footer_offset + each.footer_size)]
     if any(a > b for a, b in pairwise([*edges, postscript.footer_offset])):
         raise LeaveToSpark("its stripes overlap or are out of order")
-    if stride >> 31 or not all(0 < each.rows <= MOST_VALUES for each in stripes):
+    if stride >> 31 or not all(0 < each.rows < 1 << 31 for each in stripes):
         raise LeaveToSpark("a stripe or a row group claims no rows, or too many")
-    return Footer(stripes, tuple(stored.get("types", ())), stride)
+    is_sound = writer != _JAVA_WRITER or postscript.writer_version > _FIRST_COMMON_VERSION
+    return Footer(stripes, tuple(stored.get("types", ())), stride, is_sound)

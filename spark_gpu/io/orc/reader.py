@@ -6,17 +6,13 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, pairwise
 
-from spark_gpu.columnar.batch import Batch, Column
-from spark_gpu.io.constant_columns import default_column, split_columns
+from spark_gpu.columnar.batch import Batch
 from spark_gpu.io.errors import FOR_SPARK
-from spark_gpu.io.extents import verify
-from spark_gpu.io.failing_rows import refuse_failing_rows
 from spark_gpu.io.fetch import Fetcher, Ranges
 from spark_gpu.io.interface import HandBack
-from spark_gpu.io.orc.codecs import TOO_LARGE
-from spark_gpu.io.orc.columns import ColumnDecoder
 from spark_gpu.io.orc.splits import Splits, Stripe
-from spark_gpu.io.orc.streams import Streams, StreamTable
+from spark_gpu.io.orc.streams import StreamTable
+from spark_gpu.io.orc.stripes import StripeDecoder
 from spark_gpu.plan.operators import Scan
 from spark_gpu.runtime.task import Task
 
@@ -53,12 +49,11 @@ class _Reader:
         if not stripes:
             return
         try:
-            batch = self._decode(stripes)
-            refuse_failing_rows(self._op, self._task, batch)
+            batches = self._decode(stripes)
         except FOR_SPARK as reason:
             rest = stripes[0].hand_back(reason)
         else:
-            yield batch
+            yield from batches
             return
         if len(stripes) == 1:
             self._handed_back = rest.number
@@ -68,40 +63,18 @@ class _Reader:
             yield from self._read(stripes[: len(stripes) // 2])
             yield from self._read(stripes[len(stripes) // 2 :])
 
-    def _decode(self, stripes: Sequence[Stripe]) -> Batch:
-        op, device, layout = self._op, self._task.device, stripes[0].split.layout
-        counts = [each.entry.rows for each in stripes]
-        rows, stored = sum(counts), list(filter(None, layout.fields.values()))
-        decoded = iter(self._stored_columns(stripes) if stored else ())
-        columns = [
-            next(decoded)
-            if layout.fields[attribute.id]
-            else default_column(device, attribute, column["default"], rows)
-            for attribute, column in zip(op.output, op.options["columns"], strict=False)
-        ]
-        splits = [self._fetcher.splits[each.split.number] for each in stripes]
-        return Batch(rows, (*columns, *split_columns(device, op, splits, counts)))
-
-    def _stored_columns(self, stripes: Sequence[Stripe]) -> list[Column]:
-        """The columns may take the task's working memory, and decoding them all its free memory."""
-        task, device, room = self._task, self._task.device, self._task.working_bytes
-        table = StreamTable(stripes)
-        stored_bytes = int(table.sizes.sum())
-        if stored_bytes > room:
-            raise MemoryError(TOO_LARGE)
-        extents = self._fetcher.read(table.ranges())
-        verify(device, extents, room)
-        fields = list(filter(None, stripes[0].split.layout.fields.values()))
-        with task.memory.refusing():
-            streams = Streams(device, table, extents, room)
-            del extents
-            decoder = ColumnDecoder(device, stripes, streams, self._op.options["batch_rows"])
-            columns = decoder.decode(fields)
-        buffers = [one for each in columns for one in (each.values, each.index, *each.heaps) if one]
-        if sum(each.nbytes for each in buffers) > room:
-            raise MemoryError(TOO_LARGE)
-        task.metrics[self._op.id]["deviceBytes"] += stored_bytes
-        return columns
+    def _decode(self, stripes: Sequence[Stripe]) -> Iterable[Batch]:
+        decoder = StripeDecoder(self._op, self._task, self._fetcher, stripes)
+        batches: Iterable[Batch] = ()
+        try:
+            batches = [decoder.whole()]
+        except MemoryError:
+            if len(stripes) > 1:
+                raise
+        # Not in the handler, where the traceback would keep the failed attempt's memory alive.
+        batches = batches or decoder.in_ranges()
+        self._task.metrics[self._op.id]["deviceBytes"] += decoder.stored_bytes
+        return batches
 
 
 def _ranges(stripes: list[Stripe] | HandBack | None) -> Ranges:

@@ -18,7 +18,6 @@ from spark_gpu.io.interface import HandBack
 from spark_gpu.io.orc.codecs import TOO_LARGE, Stream, expand
 from spark_gpu.io.orc.column_mapping import Field, map_columns
 from spark_gpu.io.orc.footer import (
-    FIRST_COMMON_VERSION,
     Footer,
     Postscript,
     StripeEntry,
@@ -133,9 +132,13 @@ class Splits:
         for number, tail, data in zip(numbers, tails, self._metadata(places), strict=True):
             split, postscript = self._fetcher.splits[number], self._postscripts[number]
             footer = parse_footer(data, postscript)
-            own = [one for one in footer.stripes if 0 <= one.offset - split["start"] < split["length"]]
+            own = [
+                one for one in footer.stripes if 0 <= one.offset - split["start"] < split["length"]
+            ]
             contents = memoryview(bytes(tail)) if len(tail) == split["size"] else None
-            opened.append(OpenSplit(number, postscript, footer, self._layout(footer), own, contents))
+            opened.append(
+                OpenSplit(number, postscript, footer, self._layout(footer), own, contents)
+            )
         return opened
 
     def _stripes_of(self, splits: Sequence[OpenSplit]) -> list[Stripe]:
@@ -158,8 +161,9 @@ class Splits:
             split, indexes = stripe.split, list(islice(stored, len(own)))
             if indexes:
                 groups = -(-stripe.entry.rows // split.footer.row_index_stride)
-                is_sound = split.postscript.writer_version > FIRST_COMMON_VERSION
-                origin = Provenance(is_sound, is_utc=stripe.zones[1] == UTC)
+                origin = Provenance(
+                    split.footer.has_sound_statistics, is_utc=stripe.zones[1] == UTC
+                )
                 if not split.layout.statistics.may_satisfy(indexes, groups, origin):
                     continue
             kept.append(stripe)
@@ -215,7 +219,11 @@ def _row_indexes(stripe: Stripe) -> list[FileRange]:
     """Those of all the columns that filters test, or none if any is missing."""
     split, footer = stripe.split, stripe.footer
     places = [
-        (split.number, int(footer.starts[at, Kind.ROW_INDEX]), int(footer.sizes[at, Kind.ROW_INDEX]))
+        (
+            split.number,
+            int(footer.starts[at, Kind.ROW_INDEX]),
+            int(footer.sizes[at, Kind.ROW_INDEX]),
+        )
         for at in split.layout.statistics.columns
     ]
     return places if split.footer.row_index_stride and all(size for *_, size in places) else []

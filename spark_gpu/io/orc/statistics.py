@@ -39,7 +39,6 @@ class Provenance(NamedTuple):
     """What is needed to read the statistics of timestamps and decimals."""
 
     is_sound: bool
-    """Early writers had bugs in these."""
     is_utc: bool
     """Whether the reader's clocks show UTC. Statistics hold the time on the clock."""
 

@@ -9,23 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spark_gpu.columnar.any_column import WORD
+from spark_gpu.columnar.any_column import WORD, download_words
 from spark_gpu.device.base import Buffer, Device
-from spark_gpu.device.headers import declared_enum, declared_struct
 from spark_gpu.device.structs import Record
 from spark_gpu.io.errors import LeaveToSpark
 from spark_gpu.io.extents import Extents, Numbers
 from spark_gpu.io.fetch import Ranges
 from spark_gpu.io.orc.codecs import Stream, expand
-from spark_gpu.io.orc.faults import check_faults
+from spark_gpu.io.orc.faults import REASONS, Fault, check_faults
 from spark_gpu.io.orc.footer import MOST_VALUES
+from spark_gpu.io.orc.jobs import Coding, Job, Target, run_jobs
 from spark_gpu.io.orc.splits import Stripe
 from spark_gpu.io.orc.stripe_footer import ABSENT, IS_DICTIONARY, IS_V2, Kind
-
-_SOURCE = '#include "io/orc/streams.h"'
-Coding = declared_enum("io/orc/runs.h", "Coding")
-_Target = declared_struct("io/orc/streams.h", "Target")
-_Job = declared_struct("io/orc/streams.h", "Job")
 
 
 class StreamTable:
@@ -85,6 +80,13 @@ class Integers:
     """Of each stripe's values."""
 
 
+class _Queued(NamedTuple):
+    stream: tuple[int, Kind]
+    integers: Integers
+    target: Record
+    jobs: NDArray[Any]
+
+
 class Streams:
     """Methods take a column by its number in the files. Their arrays are by stripe."""
 
@@ -99,33 +101,51 @@ class Streams:
         stored = Stream.table_of(offset=offsets, size=table.sizes, block_size=block_sizes).ravel()
         compression = splits[0].postscript.compression
         self._data, starts = expand(device, compression, extents.memory, stored, room)
-        self._offsets = starts[:-1].reshape(offsets.shape)
-        self._sizes = np.diff(starts).reshape(offsets.shape)
-        self.faults = device.filled(WORD)
+        self._starts = starts[:-1].reshape(offsets.shape)
+        self._ends = starts[1:].reshape(offsets.shape)
+        self.rewind(in_ranges=False)
+
+    def rewind(self, in_ranges: bool) -> None:
+        """To be read `in_ranges` of rows, streams keep their places. There must be one stripe."""
+        self._in_ranges = in_ranges
+        self.faults = self._device.filled(WORD)
         """For any kernel to report in."""
-        self._queued: list[tuple[Integers, Record, NDArray[Any]]] = []
+        self._offsets, self._skips = self._starts.copy(), np.zeros_like(self._starts)
+        self._queued: list[_Queued] = []
+        self._copied: set[tuple[int, Kind]] = set()
 
     def encodings(self, column: int) -> Numbers:
-        return self._table.encodings[self._positions[column]]  # type: ignore[no-any-return]
+        return np.asarray(self._table.encodings[self._positions[column]])
 
     def dictionary_sizes(self, column: int) -> Numbers:
-        return self._table.dictionary_sizes[self._positions[column]]  # type: ignore[no-any-return]
+        return np.asarray(self._table.dictionary_sizes[self._positions[column]])
 
     def has(self, column: int, kind: Kind) -> NDArray[np.bool_]:
-        return np.not_equal(self._table.starts[self._positions[column], kind], ABSENT)
+        return np.asarray(self._table.starts[self._positions[column], kind] != ABSENT)
 
     def rle(self, column: int) -> Numbers:
         """The coding of the column's integers."""
-        return np.where(self.encodings(column) & IS_V2, Coding.RLE_V2, Coding.RLE_V1)
+        return np.asarray(np.where(self.encodings(column) & IS_V2, Coding.RLE_V2, Coding.RLE_V1))
+
+    def whole(self, column: int, kind: Kind) -> tuple[Buffer, Numbers]:
+        """The streams end to end, and the size of each."""
+        starts, ends = (each[self._positions[column], kind] for each in (self._starts, self._ends))
+        return self._data.slice(int(starts[0]), int(ends[-1] - starts[0])), ends - starts
 
     def copy(self, column: int, kind: Kind, sizes: Numbers) -> Buffer:
-        """The bytes of streams that must have these sizes, end to end."""
-        at = self._positions[column]
-        if (self._sizes[at, kind] != sizes).any():
-            raise LeaveToSpark("a stream does not have the size that its values need")
+        """The next bytes of each stream, end to end. Only `check_ends` proves the sizes right."""
+        stream = self._positions[column], kind
+        if (sizes > self._ends[stream] - self._offsets[stream]).any():
+            raise LeaveToSpark(REASONS[Fault.BAD_RUN])
         copied = self._device.allocate(int(sizes.sum()))
-        self._device.copy(copied, self._data.slice(int(self._offsets[at, kind, 0]), copied.nbytes))
+        self._device.copy(copied, self._data.slice(int(self._offsets[stream][0]), copied.nbytes))
+        self._offsets[stream] += sizes
+        self._copied.add(stream)
         return copied
+
+    def check_ends(self) -> None:
+        if any((self._offsets[each] != self._ends[each]).any() for each in self._copied):
+            raise LeaveToSpark("a stream has more bytes than its values need")
 
     def queue(
         self,
@@ -136,52 +156,47 @@ class Streams:
         bounds: Bounds,
         biases: ArrayLike = 0,
     ) -> Integers:
-        at, count = self._positions[column], int(counts.sum())
+        stream, count = (self._positions[column], kind), int(counts.sum())
         if count > MOST_VALUES:
             raise MemoryError("a column has too many values for one batch")
         if ((counts > 0) & np.less(bounds.highest, bounds.lowest)).any():
             raise LeaveToSpark("a stripe has values, and an empty dictionary for them")
-        integers = Integers(self._device.allocate(count * bounds.width), count, np.zeros_like(counts))
-        target = _Target.new(
+        integers = Integers(
+            self._device.allocate(count * bounds.width), count, np.zeros_like(counts)
+        )
+        target = Target.new(
             values=integers.values,
             width=bounds.width,
             is_signed=int(bounds.is_zigzag),
             lowest=bounds.lowest,
         )
-        jobs = _Job.table_of(
+        jobs = Job.table_of(
             count=counts,
             first=np.cumsum(counts) - counts,
             target=len(self._queued),
             coding=codings,
-            offset=self._offsets[at, kind],
-            size=self._sizes[at, kind],
+            offset=self._offsets[stream],
+            size=self._ends[stream] - self._offsets[stream],
+            skip=self._skips[stream],
             highest=bounds.highest,
             bias=biases,
+            first_piece=0,
         )
-        self._queued.append((integers, target, jobs))
+        self._queued.append(_Queued(stream, integers, target, jobs))
         return integers
 
     def flush(self) -> None:
-        """Decodes all that is queued in one launch, and raises any fault that has been reported."""
-        device, queued, self._queued = self._device, self._queued, []
-        targets = b"".join(target.data for _, target, _ in queued)
-        count = len(queued) * len(self._table.stripes)
-        report = device.allocate((1 + count) * WORD)
-        if queued:
-            tables = device.upload(b"".join([targets, *(jobs.tobytes() for *_, jobs in queued)]))
-            device.load(_SOURCE).launch(
-                "decode_streams",
-                min(count, device.max_blocks),
-                expanded=self._data,
-                targets=tables,
-                jobs=tables.slice(len(targets)),
-                count=count,
-                sums=report.slice(WORD),
-                faults=self.faults,
-            )
-        device.copy(report, self.faults)
-        words = np.frombuffer(device.download(report), np.int64)
-        check_faults(int(words[0]))
-        sums = words[1:].reshape(-1, len(self._table.stripes))
-        for (integers, _, _), own in zip(queued, sums, strict=True):
-            integers.sums = own
+        """Decodes all that is queued, and raises any fault that has been reported."""
+        queued, self._queued = self._queued, []
+        if not queued:
+            check_faults(download_words(self._device, self.faults)[0])
+            return
+        jobs = np.concatenate([each.jobs for each in queued])
+        targets = [each.target for each in queued]
+        ends, sums = run_jobs(self._device, self._data, targets, jobs, self.faults, self._in_ranges)
+        for each, own in zip(queued, sums.reshape(len(queued), -1), strict=True):
+            each.integers.sums = own
+        if self._in_ranges:
+            for each, (offset, skip) in zip(queued, ends.tolist(), strict=True):
+                self._offsets[each.stream] += offset
+                self._skips[each.stream] = skip

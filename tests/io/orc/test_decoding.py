@@ -5,6 +5,7 @@ from random import Random
 import pyarrow as pa
 import pytest
 
+from spark_gpu.io.orc import jobs
 from spark_gpu.plan.types import INTEGER, LONG, STRING, DataType, array_of, map_of
 from tests.support.nested import encode
 from tests.support.orc import CODECS, TYPES, random_file, run_scan, write, write_table
@@ -33,8 +34,9 @@ def test_streams_of_many_chunks_of_which_some_are_not_compressed(host, tmp_path,
     assert run_scan(host, path, columns).rows == [(value,) for value in values]
 
 
-def test_small_files_make_one_batch(device, tmp_path):
+def test_small_files_make_one_batch(device, tmp_path, monkeypatch):
     """Some have nulls and some have a dictionary, so each lacks streams that others have."""
+    monkeypatch.setattr(jobs, "PIECE_VALUES", 17)
     columns, splits, rows = {"text": STRING, "number": INTEGER}, [], []
     for part in range(6):
         texts = [None if part % 3 == at % 5 == 0 else b"%d" % (at % 4 * part) for at in range(30)]
@@ -63,8 +65,10 @@ def test_each_stripe_belongs_to_one_split(host, tmp_path, remote):
     random = Random(2)
     values = [random.getrandbits(63) for _ in range(40_000)]
     path = write(tmp_path / "file", {"a": LONG}, [values], stripe_rows=5000)
-    starts = range(0, path.stat().st_size, 70_000)
-    results = [run_scan(host, [split_of(path, at, 70_000, remote=remote)], {"a": LONG}) for at in starts]
+    starts = range(0, path.stat().st_size, 150_000)
+    results = [
+        run_scan(host, [split_of(path, at, 150_000, remote=remote)], {"a": LONG}) for at in starts
+    ]
     assert [value for each in results for (value,) in each.rows] == values
     assert max(len(each.rows) for each in results) == 10_000
     assert len(run_scan(host, path, {}).rows) == len(values)
@@ -83,7 +87,11 @@ def test_nested_values(device, tmp_path):
     )
     parts = array_of(LONG), STRING, LONG
     wanted = DataType("struct", parts=parts, names=("sizes", "name", "absent"))
-    columns = {"items": array_of(wanted), "tags": map_of(STRING, INTEGER), "empty": array_of(STRING)}
+    columns = {
+        "items": array_of(wanted),
+        "tags": map_of(STRING, INTEGER),
+        "empty": array_of(STRING),
+    }
     rows = [
         ([[[1, None], b"a", None], None], [[b"k", b"j"], [1, None]], []),
         (None, [[], []], []),

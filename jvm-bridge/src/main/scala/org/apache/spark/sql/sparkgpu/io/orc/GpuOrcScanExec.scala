@@ -57,7 +57,7 @@ case class GpuOrcScanExec(
       "columns" -> JArray(columns),
       "table_types" -> JArray(scan.relation.dataSchema.toList.map(_.dataType.jsonValue)),
       "case_sensitive" -> JBool(conf.caseSensitiveAnalysis),
-      "batch_rows" -> JInt(ScanSupport.batchRows(scan)),
+      "batch_rows" -> JInt(OrcSupport.batchRows(scan)),
       "time_zones" -> (if (needsZones) JString(TimeZoneTables.directory) else JNull)
     )
   }
@@ -68,7 +68,7 @@ case class GpuOrcScanExec(
 object GpuOrcScanExec extends Converter {
   override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case scan: FileSourceScanExec if scan.relation.fileFormat.getClass == classOf[OrcFileFormat] =>
-      ScanSupport.reasonAgainst(scan).toLeft(of(scan))
+      OrcSupport.reasonAgainst(scan).toLeft(of(scan))
   }
 
   private def of(scan: FileSourceScanExec) =

@@ -15,7 +15,7 @@ import org.apache.spark.sql.types.{MapType, StructType}
  * Which scans the worker can do, as far as can be told without opening a file. If the worker later
  * finds a file that it cannot read, it hands that file back to Spark.
  */
-private[orc] object ScanSupport {
+private[orc] object OrcSupport {
 
   /** Settings that change a file's rows or errors in ways that the worker does not implement. */
   private val OnlyForSpark = Seq(
