@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from integration.harness.compare import same_as_spark
-from integration.harness.scans import NOT_ADAPTIVE, scan_metrics
+from integration.harness.scans import NOT_ADAPTIVE, PARQUET, scan_metrics
 from integration.harness.session import settings
 
 
@@ -27,7 +27,9 @@ def as_text(path, schema=None, where="true"):
 
 
 def write_by_spark(spark, query, path, **options):
-    with settings(spark, {"spark.gpu.enabled": "false"}):
+    # Spark 3.5 would refuse the ancient dates of a source that pyarrow wrote.
+    conf = {"spark.gpu.enabled": "false", f"{PARQUET}datetimeRebaseModeInRead": "CORRECTED"}
+    with settings(spark, conf):
         spark.sql(query).write.options(**options).mode("append").orc(str(path))
 
 

@@ -64,9 +64,11 @@ def random_condition(random, spark, path):
     if not flat or random.random() < 0.3:
         return "true"
     tests = []
-    for name, type in random.choices(flat, k=random.randint(1, 2)):
+    for name, type in random.sample(flat, min(len(flat), random.randint(1, 2))):
         query = f"SELECT hex(string({name})) FROM orc.`{path}` WHERE {name} IS NOT NULL"
-        held = run_query(spark, query, {"spark.gpu.enabled": "false"}).rows or [["30"]]
+        held = run_query(spark, query, {"spark.gpu.enabled": "false"}).rows
+        if not held:
+            return f"{name} IS NULL"
         a, b = (f"try_cast(string(x'{random.choice(held)[0]}') AS {type})" for _ in range(2))
         forms = [f"= {a}", f"< {a}", f">= {a}", f"!= {a}", f"<=> {a}", f"IN ({a}, {b})", "IS NULL"]
         tests.append(f"{name} {random.choice(forms)}")
@@ -87,7 +89,7 @@ def test_a_random_file(spark, tmp_path, seed):
     with jvm_zone(spark, random.choice(ZONES)):
         where = random_condition(random, spark, path)
         metrics = scanned_orc(spark, as_text(path, schema, where), conf, by=None, error=False)
-        print("read", metrics["numOutputRows"], "by Spark", metrics["sparkRows"])
+        print(f"Spark's reader gave {metrics['sparkRows']} of {metrics['numOutputRows']} rows.")
 
         [file] = path.glob("*.orc")
         file.with_name(f".{file.name}.crc").unlink(missing_ok=True)
