@@ -73,7 +73,7 @@ def test_file_formats():
 
 @pytest.mark.parametrize("name", READERS)
 def test_the_options_of_a_scan(name):
-    folders = [f"io/{name}", *["io/lines"] * (name != "parquet")]
+    folders = [f"io/{name}", *["io/lines"] * (name not in ("parquet", "orc"))]
     methods = in_scala(r"(?s)def \w*[oO]ptions\b.*?\n  [})]", *(f"{each}/*" for each in folders))
     written = set(re.findall(KEY, "".join(methods))) - {"name", "default"}
     modules = "io/*", *(f"{each}/**/*" for each in folders)

@@ -14,6 +14,7 @@ ORDER = [
     f"{ROOT}.planning.joinfilter",
     f"{ROOT}.planning",
     f"{ROOT}.io.parquet",
+    f"{ROOT}.io.orc",
     f"{ROOT}.io.csv",
     f"{ROOT}.io.json",
     f"{ROOT}.io.text",

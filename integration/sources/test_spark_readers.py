@@ -5,14 +5,6 @@ from integration.harness import run_query
 STRICT = {"spark.gpu.fallback": "fail"}
 
 
-def test_orc(spark, sales, summarised, tmp_path):
-    sales.write.orc(str(tmp_path / "sales"))
-    spark.read.orc(str(tmp_path / "sales")).createOrReplaceTempView("other")
-    summarised("other", reader="FileScan")
-    refusal = run_query(spark, "SELECT id FROM other", STRICT).error.message
-    assert "the file format ORC is not supported" in refusal
-
-
 def test_jdbc(spark, sales, summarised):
     url = "jdbc:derby:memory:shop;create=true"
     sales.write.jdbc(url, "sales")

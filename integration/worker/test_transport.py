@@ -53,7 +53,7 @@ def test_every_type_crosses_from_columns(spark, same_as_spark, every_type, tmp_p
     on_spark(spark, lambda: every_type.write.orc(str(tmp_path / "orc")))
     outcome = same_as_spark(
         lambda spark: spark.read.orc(str(tmp_path / "orc")).where("id != 7"),
-        {"spark.sql.orc.columnarReaderBatchSize": "1000"},
+        {"spark.sql.orc.columnarReaderBatchSize": "1000", "orc.force.positional.evolution": "true"},
         ordered=True,
         on_device=["GpuFilter"],
         on_spark=["FileScan"],

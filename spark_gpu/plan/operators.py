@@ -44,13 +44,15 @@ class Scan(Operator):
     slot: int
     parser_slot: int | None = None
     """For a format of lines: gives the rows of those that the device leaves to Spark's parser."""
-    file_format: Literal["parquet", "csv", "json", "text"] = "parquet"
+    file_format: Literal["parquet", "orc", "csv", "json", "text"] = "parquet"
     options: Mapping[str, Any]
     """The format's own. Every format has `columns`: the name and default of each that is read."""
     filters: tuple[Expression, ...] = ()
     """Only for skipping data: a Filter above applies them again."""
     float_tests: tuple[Expression, ...] = ()
     """The comparisons of a float column with literals by which Spark's reader skips data."""
+    pushed_tests: tuple[Expression, ...] = ()
+    """For ORC: every test of a column, or of a field of one, by which Spark's reader skips data."""
     leading_filter: Expression | None = None
     """The Filter's conjuncts that come before the first one that Spark's reader skips data by."""
 

@@ -90,7 +90,7 @@ object TimeZoneTables {
   }
 
   /** Every zone by name, since a string that is cast to a timestamp may end in any of them. */
-  private lazy val directory: String = {
+  lazy val directory: String = {
     val names = (ZoneId.getAvailableZoneIds.asScala ++ ZoneId.SHORT_IDS.keySet.asScala).toSeq.sorted
     val rules = names.map(ZoneId.of(_, ZoneId.SHORT_IDS).getRules)
     val tables = rules.distinct.map(table)

@@ -9,6 +9,7 @@ import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.sparkgpu.fragment.Converter
 import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
 import org.apache.spark.sql.sparkgpu.io.json.{GpuFromJsonExec, GpuJsonScanExec}
+import org.apache.spark.sql.sparkgpu.io.orc.GpuOrcScanExec
 import org.apache.spark.sql.sparkgpu.io.parquet.{GpuParquetScanExec, GpuWriteFilesExec}
 import org.apache.spark.sql.sparkgpu.io.text.GpuTextScanExec
 import org.apache.spark.sql.sparkgpu.operators.{
@@ -62,6 +63,7 @@ private[planning] object Converters {
     classOf[CartesianProductExec] -> GpuJoinExec,
     classOf[JoinFilterExec] -> GpuJoinFilterExec,
     classOf[FileSourceScanExec] -> GpuParquetScanExec,
+    classOf[FileSourceScanExec] -> GpuOrcScanExec,
     classOf[FileSourceScanExec] -> GpuCsvScanExec,
     classOf[FileSourceScanExec] -> GpuJsonScanExec,
     classOf[FileSourceScanExec] -> GpuTextScanExec,
