@@ -16,6 +16,7 @@ ORDER = [
     f"{ROOT}.udf",
     f"{ROOT}.io.iceberg",
     f"{ROOT}.io.parquet",
+    f"{ROOT}.io.orc",
     f"{ROOT}.io.csv",
     f"{ROOT}.io.json",
     f"{ROOT}.io.text",

@@ -34,7 +34,8 @@ case class GpuSampleExec(
   override protected def slotInputs: RDD[Seq[TaskInput]] = {
     val first = seed
     TaskInputs.of(child).mapPartitionsWithIndexInternal { (partition, inputs) =>
-      val state = XORShiftRandom.hashSeed(first + partition)
+      val hashSeed = XORShiftRandom.getClass.getMethod("hashSeed", classOf[Long])
+      val state = hashSeed.invoke(XORShiftRandom, Long.box(first + partition))
       inputs.map(_ :+ TaskInput.Parameters(s"""{"seed": $state}"""))
     }
   }

@@ -12,6 +12,7 @@ import org.apache.spark.sql.sparkgpu.fragment.Converter
 import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
 import org.apache.spark.sql.sparkgpu.io.iceberg.GpuIcebergScanExec
 import org.apache.spark.sql.sparkgpu.io.json.{GpuFromJsonExec, GpuJsonScanExec}
+import org.apache.spark.sql.sparkgpu.io.orc.GpuOrcScanExec
 import org.apache.spark.sql.sparkgpu.io.parquet.{GpuParquetScanExec, GpuWriteFilesExec}
 import org.apache.spark.sql.sparkgpu.io.text.GpuTextScanExec
 import org.apache.spark.sql.sparkgpu.operators.{
@@ -72,6 +73,7 @@ private[planning] object Converters {
     classOf[CartesianProductExec] -> GpuJoinExec,
     classOf[JoinFilterExec] -> GpuJoinFilterExec,
     classOf[FileSourceScanExec] -> GpuParquetScanExec,
+    classOf[FileSourceScanExec] -> GpuOrcScanExec,
     classOf[FileSourceScanExec] -> GpuCsvScanExec,
     classOf[FileSourceScanExec] -> GpuJsonScanExec,
     classOf[FileSourceScanExec] -> GpuTextScanExec,
