@@ -5,7 +5,7 @@ import scala.util.Try
 import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.objects.Invoke
 import org.apache.spark.sql.catalyst.json.JSONOptions
-import org.apache.spark.sql.types.{DataType, StructType}
+import org.apache.spark.sql.types.DataType
 import org.json4s.{JArray, JBool, JField, JString}
 
 /** A call of `to_json`, which Spark 4 rewrites into a method call on an evaluator. */
@@ -38,10 +38,7 @@ object ToJson {
   def fields(call: StructsToJson): List[JField] = {
     val others = call.options.filter(option => !Followed.exists(_.equalsIgnoreCase(option._1)))
     // A null is written for a column that has a default.
-    val hasDefaults = call.child.dataType.existsRecursively {
-      case struct: StructType => struct.exists(_.getExistenceDefaultValue().nonEmpty)
-      case _ => false
-    }
+    val hasDefaults = FormatOptions.hasDefaults(call.child.dataType)
     val refused = others ++ (if (hasDefaults) Map("default values" -> "true") else Map.empty)
     refused.toList.map { case (name, value) => s"the option $name" -> JString(s"$value") } ++
       Try(resolved(call)).getOrElse(List("options" -> JString("invalid")))

@@ -13,6 +13,7 @@ import org.apache.spark.sql.sparkgpu.expressions.{
   AggregateResult,
   OrderedBytes,
   TimeZoneTables,
+  ToCsv,
   ToJson,
   UnicodeTables,
   VersionProbes,
@@ -58,6 +59,7 @@ final class ExpressionWriter(planning: Boolean) {
     case ToJson(call) =>
       describe(expression, "StructsToJson", call.children, ToJson.fields(call))
         .replace(List("sql"), JString(call.prettyName))
+    case ToCsv(call) => describe(call, "StructsToCsv", call.children, ToCsv.fields(call))
     case _ if isSubquery(expression) => describe(expression, "ScalarSubquery", Nil, Nil)
     case _ => describe(expression, className(expression), expression.children, fields(expression))
   }

@@ -6,10 +6,9 @@ import java.util.Locale
 import scala.util.Try
 
 import org.apache.spark.sql.catalyst.{DataSourceOptions, InternalRow}
-import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
 import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.sql.sources.Filter
-import org.apache.spark.sql.sparkgpu.expressions.TimeZoneTables
+import org.apache.spark.sql.sparkgpu.expressions.{FormatOptions, TimeZoneTables}
 import org.apache.spark.sql.types.{DataType, StructType}
 import org.json4s.{JArray, JField, JNull, JString, JValue}
 
@@ -49,23 +48,17 @@ private[io] object LineFormat {
   def firstOf(checks: (Boolean, String)*): Option[String] =
     checks.collectFirst { case (true, reason) => reason }
 
-  /** Also catches the options that a later release of Spark adds. */
   def unknownOption(
       chosen: Map[String, String],
       all: DataSourceOptions,
       followed: String,
-      alsoKnown: String*): Option[String] =
-    (all.getAllOptions.toSeq ++ alsoKnown)
-      .diff(followed.trim.split("\\s+").toSeq)
-      .find(name => chosen.keys.exists(_.equalsIgnoreCase(name)))
-      .map(name => s"the option $name is not supported")
+      alsoKnown: String*): Option[String] = FormatOptions
+    .unknown(chosen, all, followed, alsoKnown: _*)
+    .map(name => s"the option $name is not supported")
 
   def reasonAgainst(schema: DataType, locale: Locale): Option[String] = firstOf(
     (locale != Locale.US) -> "the option locale is not supported",
-    schema.existsRecursively {
-      case struct: StructType => struct.exists(_.metadata.contains(DefaultValue))
-      case _ => false
-    } -> "a column has a default value"
+    FormatOptions.hasDefaults(schema) -> "a column has a default value"
   )
 
   /** The patterns are those of a date, a timestamp, and a timestamp without a zone. */
@@ -76,6 +69,4 @@ private[io] object LineFormat {
 
   def without(corruptColumn: String, schema: StructType): StructType =
     StructType(schema.filterNot(_.name == corruptColumn))
-
-  private val DefaultValue = ResolveDefaultColumns.EXISTS_DEFAULT_COLUMN_METADATA_KEY
 }

@@ -1,0 +1,96 @@
+"""to_csv and from_csv. integration/io/ has from_csv on random lines."""
+
+import random
+
+import pyarrow as pa
+import pytest
+
+from integration.harness import ALL_TYPES, column_name, run_query
+from integration.harness.coverage import claim, reaching_the_device
+
+CLASSES = claim("StructsToCsv")
+WRITE_OPTIONS = {
+    "sep": [",", "\t", "||", "é", ".", " ", '"'],
+    "quote": ['"', "'", "", " "],
+    "escape": ["\\", '"', "", " "],
+    "charToEscapeQuoteEscaping": ["\\", "|"],
+    "comment": ["a", " ", ""],
+    "lineSep": ["\r\n", "|", "a#"],
+    "nullValue": ["NULL", " ", '""', "#a,", " '' ", "'a'"],
+    "emptyValue": ["", "-", " ", "''", '"', ' "a"'],
+    "quoteAll": ["true"],
+    "escapeQuotes": ["false"],
+    "ignoreTrailingWhiteSpace": ["false"],
+}
+
+
+def as_map(options):
+    texts = (f"string(x'{text.encode().hex()}')" for pair in options.items() for text in pair)
+    return f"map({', '.join(texts)})"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def awkward(parquet_view):
+    rng = random.Random(1)
+    pieces = [*(each.encode() for each in "aa  ,|\"'\\#\t\r\n\0é."), b"||", b"\xff", b"\xe2\x82"]
+
+    def column():
+        texts = (b"".join(rng.choices(pieces, k=rng.randrange(5))) for _ in range(1500))
+        return [text if rng.random() < 0.95 else None for text in texts]
+
+    parquet_view("awkward", pa.table({"a": column(), "b": column(), "n": range(1500)}))
+
+
+def test_to_csv_with_random_options(same_as_spark):
+    rng, calls = random.Random(2), ["to_csv(s)"]
+    for _ in range(40):
+        options = {
+            name: rng.choice(all) for name, all in WRITE_OPTIONS.items() if rng.random() < 0.3
+        }
+        if "ignoreTrailingWhiteSpace" in options:
+            options["ignoreLeadingWhiteSpace"] = rng.choice(["true", "false"])
+        calls.append(f"to_csv(s, {as_map({'header': 'true'} | options)})")
+    rows = "SELECT n, struct(string(a), string(b), n / 8) AS s FROM awkward"
+    columns = ", ".join(f"binary({call})" for call in calls)
+    same_as_spark(f"SELECT n, {columns} FROM ({rows})", error=False)
+
+
+def test_to_csv_of_every_type(spark, same_as_spark, random_table):
+    types = [type for type in ALL_TYPES if type != "binary" and "interval" not in type]
+    random_table("typed", {column_name(type): type for type in types})
+    calls = [
+        "to_csv(struct(*, null))",
+        "to_csv(struct(*), map('timestampFormat', 'd MMM, yy hh a Z', 'timeZone', 'Asia/Tehran'))",
+        "to_csv(if(c_boolean, struct(*), null), map('sep', '-'))",
+    ]
+    with reaching_the_device(spark, CLASSES):
+        same_as_spark(
+            f"SELECT {', '.join(calls)} FROM typed",
+            {"spark.sql.session.timeZone": "Europe/Amsterdam"},
+            error=False,
+        )
+
+
+def test_to_csv_of_a_lone_null_is_null(same_as_spark):
+    # Spark's generated code overlooks that null, and fails on it.
+    interpreted = {
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    }
+    same_as_spark("SELECT to_csv(struct(nullif(n, 3))) FROM awkward", interpreted, error=False)
+
+
+@pytest.mark.parametrize(
+    ("call", "reason"),
+    [
+        ("to_csv(struct(a))", "to_csv is not supported on struct"),
+        ("to_csv(struct(array(n)))", "to_csv is not supported on struct"),
+        ("to_csv(struct(n), map('locale', 'de'))", "the option locale"),
+        ("to_csv(struct(n), map('quote', 'é'))", "that are ASCII"),
+        ("to_csv(struct(n), map('quote', 'ab'))", "invalid"),
+        ("to_csv(struct(n), map('ignoreLeadingWhiteSpace', 'false'))", "only trailing"),
+    ],
+)
+def test_what_to_csv_leaves_to_spark(spark, call, reason):
+    outcome = run_query(spark, f"SELECT {call} FROM awkward", {"spark.gpu.fallback": "fail"})
+    assert reason in outcome.error.message
