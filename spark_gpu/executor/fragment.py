@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from spark_gpu.columnar.arrow import arrow_batches
+from spark_gpu.columnar.arrow import arrow_batches, batches_from_arrow
 from spark_gpu.columnar.batch import Batch
 from spark_gpu.columnar.packing import chunks
 from spark_gpu.device.base import Buffer
 from spark_gpu.executor.registry import handler_for
-from spark_gpu.io.partitioned_write import split_by_key
+from spark_gpu.io.partitioned_write import split_by_key, write_files
 from spark_gpu.operators.exchange.partition import partition
 from spark_gpu.operators.interface import Fused, Source
 from spark_gpu.operators.limit import FIRST_ROWS, growing
@@ -26,16 +27,34 @@ from spark_gpu.runtime.task import Task
 
 
 def run_fragment(
-    fragment: plan.Fragment, task: Task
+    fragment: plan.Fragment, task: Task, encodes_files: bool = False
 ) -> Generator[pa.RecordBatch | Buffer, None, None]:
-    """One task's result, as Arrow batches or as packed chunks. Work is done only on demand."""
+    """One task's result, as Arrow batches or as packed chunks. Work is done only on demand.
+
+    A write gives its rows, which captures record and compare, or else the bytes of its files.
+    """
     with task.running():
         node_ids = [fragment.root.id]
-        yield from task.meter.timed(node_ids, _results(fragment, task, node_ids))
+        yield from task.meter.timed(node_ids, _results(fragment, task, node_ids, encodes_files))
+
+
+def with_files_encoded(
+    results: Generator[pa.RecordBatch | Buffer, None, None], fragment: plan.Fragment, task: Task
+) -> Generator[pa.RecordBatch | Buffer, None, None]:
+    """Turns a recorded run's results into what `encodes_files` would have given."""
+    with closing(results):
+        if fragment.files:
+            types = types_of(fragment.root.output)
+            rows = (
+                each for rows in results for each in batches_from_arrow(task.device, types, rows)
+            )
+            yield from write_files(task, fragment.files, rows)
+        else:
+            yield from results
 
 
 def _results(
-    fragment: plan.Fragment, task: Task, node_ids: list[int]
+    fragment: plan.Fragment, task: Task, node_ids: list[int], encodes_files: bool
 ) -> Iterator[pa.RecordBatch | Buffer]:
     root, device = fragment.root, task.device
     computed = fragment.partitioning.computed() if fragment.partitioning else ()
@@ -45,6 +64,9 @@ def _results(
     )
     stream = _open(task, node_ids, root, FIRST_ROWS if may_stop else None)
     batches = materialize(task, stream, fragment, root.output, computed)
+    if fragment.files and encodes_files:
+        yield from write_files(task, fragment.files, batches)
+        return
     if fragment.files:
         batches = split_by_key(device, batches, len(fragment.files.columns))
     if fragment.partitioning:

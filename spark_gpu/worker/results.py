@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from spark_gpu.columnar.arrow import arrow_type
 from spark_gpu.device import Buffer
-from spark_gpu.io.formats import WRITERS
 from spark_gpu.plan.operators import Fragment
 from spark_gpu.runtime.task import RowError, Task
 from spark_gpu.worker.batches import bounded, write_batch, write_failing_row
@@ -26,10 +25,9 @@ def replies(
     task: Task,
     segment: Segment,
 ) -> Generator[Reply, None, None]:
-    files = fragment.files
     try:
         with closing(results):
-            for result in WRITERS[files.file_format](results, files) if files else results:
+            for result in results:
                 if isinstance(result, Buffer):
                     segment.reserve(result.nbytes)
                     task.device.read(result, segment.memory)
@@ -38,7 +36,7 @@ def replies(
                     if fragment.partitioning:
                         task.profile["shuffleWrite"] += perf_counter_ns() - handed_over
                 else:
-                    if not files:
+                    if not fragment.files:
                         _check_types(result, fragment)
                     yield from (write_batch(segment, part) for part in bounded(result))
     except RowError as error:

@@ -1,11 +1,12 @@
-"""Thrift's compact protocol, for changing a footer that pyarrow has just written.
+"""Thrift's compact protocol, for reading the footer that the bridge sends and writing a file's.
 
-pyarrow has no way to edit a footer. This is not for other people's files: it checks nothing.
+This is not for other people's files: it checks nothing.
 """
 
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, MAP, STRUCT = range(1, 13)
@@ -16,7 +17,7 @@ _LONG_LIST = 15
 class Value(NamedTuple):
     kind: int
     content: Any
-    """An int, bytes, `Fields` for a struct, or for a list `Value(item kind, items)`."""
+    """An int, bytes, `Fields` for a struct, and for a list `Value(item kind, items)` or bytes."""
 
 
 Fields = dict[int, Value]
@@ -33,9 +34,19 @@ def encode(fields: Fields) -> bytes:
 
 
 def items(field: Value) -> list[Any]:
-    """The items of a list field. Changing them changes the field."""
     found: list[Any] = field.content.content
     return found
+
+
+def list_of(kind: int, items: Sequence[Any]) -> Value:
+    return Value(LIST, Value(kind, items))
+
+
+def encoded_list(kind: int, count: int, items: bytes) -> Value:
+    """A list whose items are encoded already."""
+    out = bytearray()
+    _write_list_header(out, kind, count)
+    return Value(LIST, bytes(out) + items)
 
 
 def _read_struct(data: io.BytesIO) -> Fields:
@@ -90,17 +101,21 @@ def _write(out: bytearray, kind: int, content: Any) -> None:
         _write_varint(out, (content << 1) ^ (content >> 63))
     elif kind == STRUCT:
         _write_struct(out, content)
-    elif kind == LIST:
+    elif kind == LIST and isinstance(content, Value):
         of_items, values = content
-        out.append(min(len(values), _LONG_LIST) << 4 | of_items)
-        if len(values) >= _LONG_LIST:
-            _write_varint(out, len(values))
+        _write_list_header(out, of_items, len(values))
         for value in values:
             _write(out, of_items, value)
     else:
         if kind == BINARY:
             _write_varint(out, len(content))
         out += content
+
+
+def _write_list_header(out: bytearray, kind: int, count: int) -> None:
+    out.append(min(count, _LONG_LIST) << 4 | kind)
+    if count >= _LONG_LIST:
+        _write_varint(out, count)
 
 
 def _write_varint(out: bytearray, number: int) -> None:
