@@ -1,28 +1,35 @@
 """Parquet that the plugin writes, against what plain Spark writes."""
 
-import re
-from collections import defaultdict
 from pathlib import Path
+from random import Random
 
 import duckdb
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.sql import functions as f
 
 from integration.harness import ALL_TYPES, run_query, settings
 from integration.harness.compare import first_difference
 from integration.harness.coverage import claim, reaching_the_device
+from integration.harness.nested import random_nested
 from integration.harness.scans import PARQUET
-from spark_gpu.io.parquet.write.footer import CREATED_BY
+from integration.harness.writes import (
+    ON_DEVICE,
+    ON_SPARK,
+    SEEDS,
+    contents,
+    error_of,
+    is_ours,
+    outline_of_insert,
+    random_shape,
+)
 
-ON_SPARK = {"spark.gpu.enabled": "false"}
-ON_DEVICE = {"spark.gpu.fallback": "fail"}
 REBASE = "spark.sql.parquet.datetimeRebaseModeInWrite"
 INT96_REBASE = "spark.sql.parquet.int96RebaseModeInWrite"
+CONCURRENT = "spark.sql.maxConcurrentOutputFileWriters"
 TIMESTAMP_TYPE = "spark.sql.parquet.outputTimestampType"
 AS_THEY_ARE = {REBASE: "CORRECTED", INT96_REBASE: "CORRECTED"}
 AS_THEY_ARE |= {key.replace("Write", "Read"): mode for key, mode in AS_THEY_ARE.items()}
-RAW_TYPES = {pa.string().id: pa.binary(), pa.timestamp("us").id: pa.int64()}
 EMPTY_PARTITION_VALUES = claim("Empty2Null")
 
 
@@ -32,42 +39,18 @@ def source(spark, random_table):
         yield random_table("to_write", ALL_TYPES, rows=300, distinct=40)
 
 
-def is_ours(file):
-    return pq.read_metadata(file).created_by == CREATED_BY
-
-
-def contents(folder):
-    """By path, less the job's id: for Parquet the schema, the footer, the codecs and the rows."""
-    found = defaultdict(list)
-    for path in sorted(folder.rglob("*")):
-        name = re.sub(r"[0-9a-f]{8}-[0-9a-f-]{27}", "", str(path.relative_to(folder)))
-        found[name].append(describe(path) if path.suffix == ".parquet" else ())
-    return {name: sorted(files, key=repr) for name, files in found.items()}
-
-
-def describe(path):
-    file = pq.ParquetFile(path, coerce_int96_timestamp_unit="us")
-    types = [(each.path, each.physical_type, each.length) for each in file.schema]
-    codec = file.metadata.num_rows and file.metadata.row_group(0).column(0).compression
-    table = file.read() if file.num_row_groups else file.schema_arrow.empty_table()
-    # Python's own types hold neither every timestamp nor every string.
-    raw = [c.cast(RAW_TYPES[c.type.id]) if c.type.id in RAW_TYPES else c for c in table.columns]
-    rows = sorted(map(repr, zip(*(column.to_pylist() for column in raw), strict=True)))
-    return types, file.schema_arrow.types, sorted(file.metadata.metadata.items()), codec, rows
-
-
 @pytest.fixture
 def write_both(spark, tmp_path):
     """Calls `write(path)` without the plugin and with it, and compares the folders or errors."""
 
-    def compare(write, conf=None, on_device=True):
+    def compare(write, conf=None, on_device=True, mode=ON_DEVICE):
         def attempt(folder, mode):
             with settings(spark, (conf or {}) | mode):
                 return error_of(lambda: write(str(folder)))
 
         theirs, ours = tmp_path / "spark", tmp_path / "plugin"
         error = attempt(theirs, ON_SPARK)
-        assert attempt(ours, ON_DEVICE) == error
+        assert attempt(ours, mode) == error
         assert contents(ours) == contents(theirs)
         if not error:
             files = [file for file in ours.rglob("*.parquet") if pq.read_metadata(file).num_rows]
@@ -75,16 +58,6 @@ def write_both(spark, tmp_path):
         return error or (theirs, ours)
 
     return compare
-
-
-def error_of(action):
-    """The conditions in the chain of causes, outermost first."""
-    try:
-        action()
-    except Exception as error:
-        conditions = re.findall(r"\[([A-Z_.]{8,})\]", str(error))
-        return tuple(dict.fromkeys(conditions)) or pytest.fail(str(error))
-    return None
 
 
 def read_by_spark(spark, folder, condition="true"):
@@ -116,6 +89,78 @@ def test_every_type_reads_back_equal(spark, source, write_both, timestamps, code
     assert not first_difference(read_by_spark(spark, theirs), read_by_spark(spark, ours))
     # Only NaN passes, and statistics must not hide it.
     assert [row.id for row in read_by_spark(spark, ours, "odd > 1e9")] == [9]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_schemas_read_back_equal(spark, write_both, tmp_path, seed):
+    random = Random(seed)
+    shapes = {f"c{at}": random_shape(random, ALL_TYPES, depth=3) for at in range(12)}
+    table = random_nested(shapes, random.choice([70, 300]), seed, random.choice([3, 30, None]))
+    pq.write_table(table, tmp_path / "source")
+    options = {
+        "compression": ["snappy", "gzip", "none", "zstd"][seed % 4],
+        "parquet.block.size": random.choice([200_000, 128 << 20]),
+        "parquet.page.size": random.choice([500, 1 << 20]),
+    }
+    theirs, ours = write_both(
+        lambda path: (
+            spark.read.parquet(f"{tmp_path}/source").write.options(**options).parquet(path)
+        ),
+        {TIMESTAMP_TYPE: random.choice(["INT96", "TIMESTAMP_MICROS"])},
+    )
+    assert not first_difference(read_by_duckdb(theirs), read_by_duckdb(ours))
+    assert not first_difference(read_by_spark(spark, theirs), read_by_spark(spark, ours))
+
+
+def test_required_parts_and_field_ids_are_sparks(spark, write_both):
+    nested = "named_struct('ids', array(id, 1), 'by', map(id, array(struct(id)))) AS nested"
+    frame = spark.range(50, numPartitions=1).selectExpr("id", nested)
+    frame = frame.select(f.col("id").alias("id", metadata={"parquet.field.id": 7}), "nested")
+    _, ours = write_both(lambda path: frame.select("*").write.parquet(path))
+    [file] = ours.glob("*.parquet")
+    assert pq.read_schema(file).field("id").metadata == {b"PARQUET:field_id": b"7"}
+    assert [leaf.max_definition_level for leaf in pq.read_metadata(file).schema] == [0, 1, 1, 2]
+
+
+def test_files_are_as_small_as_sparks_and_their_page_indexes_hide_no_rows(spark, write_both):
+    """Each column is of a kind for which Spark's writer makes another choice."""
+    columns = {
+        "unique": "xxhash64(id)",
+        "few": "string(pmod(xxhash64(id), 50))",
+        "runs": "id div 21",
+        "outgrowing": "concat(repeat('é', 40), id div 3)",
+        "instants": "timestamp_seconds(1000003 * pmod(xxhash64(id), 30011))",
+        "sparse": "IF(id % 50 = 0, id / 7, NULL)",
+        "lists": "array_repeat(id div 1000, int(id % 3))",
+    }
+    frame = spark.range(90_000, numPartitions=1)
+    frame = frame.selectExpr("id", *(f"{value} AS {name}" for name, value in columns.items()))
+    folders = write_both(lambda path: frame.select("*").write.parquet(path))
+    theirs, ours = (pq.read_metadata(*each.glob("*.parquet")).row_group(0) for each in folders)
+    for at in range(theirs.num_columns):
+        wanted, got = theirs.column(at), ours.column(at)
+        assert got.total_compressed_size <= 1.05 * wanted.total_compressed_size, got.path_in_schema
+        assert got.has_dictionary_page == wanted.has_dictionary_page, got.path_in_schema
+        assert got.has_column_index == wanted.has_column_index, got.path_in_schema
+    condition = f"id = 20000 OR runs = 2857 OR outgrowing = '{'é' * 40}29999' OR sparse = 7000"
+    assert not first_difference(*(read_by_spark(spark, each, condition) for each in folders))
+
+
+def test_rows_from_an_operator_of_sparks(source, write_both):
+    frame = source.selectExpr("*", "array(reflect('java.lang.Long', 'toOctalString', id)) AS octal")
+    write_both(lambda path: frame.select("*").write.parquet(path), mode={})
+
+
+def test_buckets(spark, source, write_both):
+    def write(path):
+        writer = source.select("id", "c_string", "c_int", "c_boolean").write
+        writer = writer.partitionBy("c_boolean").bucketBy(3, "c_string", "c_int").sortBy("id")
+        writer.option("maxRecordsPerFile", 15).saveAsTable("bucketed", path=path)
+        spark.sql("DROP TABLE bucketed")
+
+    _, ours = write_both(write)
+    ids = [pq.ParquetFile(file).read()["id"].to_pylist() for file in ours.glob("*/*_00002.c001.*t")]
+    assert ids and all(each == sorted(each) for each in ids)
 
 
 def test_timestamps_read_back_under_every_reader_setting(spark, write_both):
@@ -238,11 +283,12 @@ def test_a_write_that_fails_half_way_leaves_what_was_there(spark, write_both):
     assert "DIVIDE_BY_ZERO" in write_both(write, {"spark.sql.ansi.enabled": "true"})
 
 
-def test_an_old_date_is_refused_as_spark_refuses_it(spark, write_both):
+@pytest.mark.parametrize("value", ["day", "array(struct(id, map(id, day)))"])
+def test_an_old_date_is_refused_as_spark_refuses_it(spark, write_both, value):
     def write(path):
-        days = spark.range(9, numPartitions=1).selectExpr("date'1582-10-20' - int(id) AS day")
-        days.where("day >= '1582-10-15'").write.parquet(path)
-        days.write.parquet(path, mode="append")
+        days = spark.range(9, numPartitions=1).selectExpr("id", "date'1582-10-20' - int(id) AS day")
+        days.where("day >= '1582-10-15'").selectExpr(f"{value} AS x").write.parquet(path)
+        days.selectExpr(f"{value} AS x").write.parquet(path, mode="append")
 
     error = write_both(write, {REBASE: "EXCEPTION"})
     assert "INCONSISTENT_BEHAVIOR_CROSS_VERSION.WRITE_ANCIENT_DATETIME" in error
@@ -266,25 +312,15 @@ def test_a_table_with_a_static_partition_counts_its_rows(spark, tmp_path):
 @pytest.mark.parametrize(
     "columns, clause, conf, reason",
     [
-        ("id", "CLUSTERED BY (id) INTO 2 BUCKETS", {}, "buckets"),
+        ("id", "CLUSTERED BY (id) INTO 2 BUCKETS", {CONCURRENT: "4"}, CONCURRENT),
         ("id, c_float", "PARTITIONED BY (c_float)", {}, "partition column of float"),
-        ("array(id) AS ids", "", {}, "writing array<bigint>"),
-        ("c_date", "", {REBASE: "LEGACY"}, "rebases"),
+        (f"{'array(' * 9}id{')' * 9} AS ids", "", {}, "nested too deeply"),
+        ("array(c_date) AS days", "", {REBASE: "LEGACY"}, "rebases"),
         ("id", "OPTIONS ('parquet.bloom.filter.enabled' 'true')", {}, "bloom.filter.enabled is"),
         ("id", "", {"spark.sql.parquet.writeLegacyFormat": "true"}, "writeLegacyFormat"),
     ],
 )
 def test_what_stays_on_sparks_writer(spark, columns, clause, conf, reason):
-    query = f"SELECT {columns} FROM to_write"
-    fields = ", ".join(f"{name} {kind}" for name, kind in spark.sql(query).dtypes)
-    spark.sql(f"CREATE TABLE kept ({fields}) USING parquet {clause}")
-    try:
-        with settings(spark, conf | ON_DEVICE):
-            state, sql = spark._jsparkSession.sessionState(), spark._jvm.org.apache.spark.sql
-            insert = state.sqlParser().parsePlan(f"INSERT INTO kept {query}")
-            unrun = state.executePlan(insert, sql.execution.CommandExecutionMode.SKIP())
-            outline = sql.sparkgpu.planning.Outline.of(unrun).text()
-        assert reason in outline
-        assert "GpuWriteFiles" not in outline
-    finally:
-        spark.sql("DROP TABLE kept")
+    outline = outline_of_insert(spark, f"SELECT {columns} FROM to_write", f"parquet {clause}", conf)
+    assert reason in outline
+    assert "GpuWriteFiles" not in outline

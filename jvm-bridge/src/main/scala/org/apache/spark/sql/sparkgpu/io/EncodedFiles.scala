@@ -12,14 +12,13 @@ import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 
 /**
- * The files that the worker has encoded for a task. `next` returns a file's partition values, and
+ * The files that the worker has encoded for a task. `next` returns a file's partition values and bucket, and
  * `copyTo` must then be called for its bytes. docs/internals/protocol.md describes the batches.
  */
 private[io] final class EncodedFiles(batches: Iterator[ColumnarBatch], keyTypes: Seq[DataType])
     extends Iterator[InternalRow] {
-  private val (refusalAt, rowsAt, bytesAt) = (keyTypes.size, keyTypes.size + 1, keyTypes.size + 2)
   private val pieces = batches.flatMap(_.rowIterator.asScala).buffered
-  private val partitionValues = UnsafeProjection.create(keyTypes.toArray)
+  private val keys = UnsafeProjection.create(keyTypes.toArray)
   private var refusal: Option[String] = None
   private var failure: Option[Throwable] = None
 
@@ -33,8 +32,9 @@ private[io] final class EncodedFiles(batches: Iterator[ColumnarBatch], keyTypes:
 
   override def next(): InternalRow = {
     val opening = pieces.next()
-    refusal = Option(opening.getUTF8String(refusalAt)).map(_.toString)
-    partitionValues(opening)
+    val isRefused = rowsAt(opening) > keyTypes.size && !opening.isNullAt(keyTypes.size)
+    refusal = if (isRefused) Some(opening.getUTF8String(keyTypes.size).toString) else None
+    keys(opening)
   }
 
   def copyTo(file: OutputStream): Unit = {
@@ -42,17 +42,21 @@ private[io] final class EncodedFiles(batches: Iterator[ColumnarBatch], keyTypes:
     rows = 0
     while (fileGoesOn) {
       val piece = pieces.next()
-      file.write(piece.getBinary(bytesAt))
-      rows += piece.getLong(rowsAt)
+      file.write(piece.getBinary(bytesAt(piece)))
+      rows += piece.getLong(rowsAt(piece))
     }
   }
+
+  private def rowsAt(piece: InternalRow) = piece.numFields - 2
+
+  private def bytesAt(piece: InternalRow) = piece.numFields - 1
 
   /**
    * Defers an error of the query to `hasNext`. Thrown here, Spark would report it as a failure to
    * write the file.
    */
   private def fileGoesOn: Boolean =
-    try pieces.hasNext && !pieces.head.isNullAt(bytesAt)
+    try pieces.hasNext && !pieces.head.isNullAt(bytesAt(pieces.head))
     catch {
       case NonFatal(thrown) =>
         failure = Some(thrown)

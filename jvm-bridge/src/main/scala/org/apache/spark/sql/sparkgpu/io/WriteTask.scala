@@ -8,10 +8,11 @@ import org.apache.hadoop.mapreduce.TaskAttemptContext
 import org.apache.spark.TaskContext
 import org.apache.spark.internal.io.FileCommitProtocol
 import org.apache.spark.sql.catalyst.InternalRow
+import org.apache.spark.sql.catalyst.expressions.AttributeReference
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
 import org.apache.spark.sql.execution.datasources._
 import org.apache.spark.sql.execution.metric.SQLMetric
-import org.apache.spark.sql.types.StructType
+import org.apache.spark.sql.types.{IntegerType, StructType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.util.Utils
 
@@ -29,15 +30,17 @@ final class WriteTask(
     extends Serializable {
 
   def run(batches: Iterator[ColumnarBatch]): WriteTaskResult = {
-    val files = new EncodedFiles(batches, job.partitionColumns.map(_.dataType))
+    val bucket = AttributeReference("bucket", IntegerType)()
+    val keys = job.partitionColumns ++ job.bucketSpec.map(_ => bucket)
+    val files = new EncodedFiles(batches, keys.map(_.dataType))
     val jobOfFiles = new WriteJobDescription(
       uuid = job.uuid,
       serializableHadoopConf = job.serializableHadoopConf,
       outputWriterFactory = new Copier(files),
-      allColumns = job.partitionColumns,
-      dataColumns = Nil,
+      allColumns = keys,
+      dataColumns = keys.drop(job.partitionColumns.size),
       partitionColumns = job.partitionColumns,
-      bucketSpec = None,
+      bucketSpec = job.bucketSpec.map(_.copy(bucketIdExpression = bucket)),
       path = job.path,
       customPartitionLocations = job.customPartitionLocations,
       maxRecordsPerFile = 1,

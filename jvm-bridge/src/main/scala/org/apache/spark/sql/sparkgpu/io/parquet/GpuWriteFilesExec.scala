@@ -1,28 +1,21 @@
 package org.apache.spark.sql.sparkgpu.io.parquet
 
 import java.io.OutputStream
-import java.util.Date
 
 import org.apache.hadoop.conf.Configuration
 import org.apache.hadoop.fs.Path
 import org.apache.parquet.hadoop.ParquetOutputFormat
 import org.apache.parquet.hadoop.util.HadoopOutputFile
-import org.apache.spark.internal.io.SparkHadoopWriterUtils
-import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.catalog.BucketSpec
-import org.apache.spark.sql.catalyst.expressions.Attribute
-import org.apache.spark.sql.connector.write.WriterCommitMessage
+import org.apache.spark.sql.catalyst.expressions.{Attribute, Expression}
 import org.apache.spark.sql.execution.SparkPlan
-import org.apache.spark.sql.execution.datasources.{FileFormat, WriteFilesExec, WriteFilesSpec}
+import org.apache.spark.sql.execution.datasources.{FileFormat, WriteFilesExec, WriteJobDescription}
 import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
-import org.apache.spark.sql.sparkgpu.fragment.{Converter, Fragments, GpuPlan}
-import org.apache.spark.sql.sparkgpu.io.WriteTask
-import org.apache.spark.sql.vectorized.ColumnarBatch
+import org.apache.spark.sql.sparkgpu.fragment.Converter
+import org.apache.spark.sql.sparkgpu.io.GpuWriteExec
+import org.apache.spark.sql.sparkgpu.plan.{FragmentSpec, FragmentWriter}
 
-/**
- * The worker encodes its child's rows as Parquet, and the JVM copies the bytes to their files.
- * It extends Spark's node because Spark 3.5 looks for that very class.
- */
+/** Writes Parquet. */
 final class GpuWriteFilesExec(
     rows: SparkPlan,
     format: FileFormat,
@@ -31,35 +24,19 @@ final class GpuWriteFilesExec(
     writeOptions: Map[String, String],
     fixedPartitions: Map[String, String])
     extends WriteFilesExec(rows, format, partitionedBy, buckets, writeOptions, fixedPartitions)
-    with GpuPlan {
+    with GpuWriteExec {
 
-  override protected def doExecuteWrite(spec: WriteFilesSpec): RDD[WriterCommitMessage] = {
-    val fragment = new WriteFragment(spec.description, child)
-    val encoded = Fragments.described(child)(fragment.spec)
-    // An empty result still needs a task, to write the file that holds its schema.
-    val pieces =
-      if (encoded.partitions.nonEmpty) encoded
-      else sparkContext.parallelize(Seq.empty[ColumnarBatch], 1)
-    val jobTracker = SparkHadoopWriterUtils.createJobTrackerID(new Date)
-    val task =
-      new WriteTask(
-        spec.description,
-        spec.committer,
-        jobTracker,
-        longMetric("numOutputRows"),
-        GpuWriteFilesExec.createFile)
-    pieces.mapPartitionsInternal(all => Iterator.single[WriterCommitMessage](task.run(all)))
-  }
+  override protected def computed(data: Seq[Attribute]): Seq[Expression] =
+    CalendarRebase.refusal(data, conf).toList
+
+  override protected def fragment(job: WriteJobDescription, writer: FragmentWriter): FragmentSpec =
+    new WriteFragment(job, child).spec(writer)
+
+  override protected def creator(job: WriteJobDescription): (Path, Configuration) => OutputStream =
+    GpuWriteFilesExec.createFile
 
   override protected def withNewChildInternal(newChild: SparkPlan): WriteFilesExec =
     GpuWriteFilesExec.replacing(copy(child = newChild))
-
-  // It must not equal Spark's node, or Spark would not notice that a rule had replaced that.
-  override def canEqual(other: Any): Boolean = other.isInstanceOf[GpuWriteFilesExec]
-
-  override def equals(other: Any): Boolean = canEqual(other) && super.equals(other)
-
-  override def hashCode: Int = child.hashCode
 }
 
 object GpuWriteFilesExec extends Converter {

@@ -5,12 +5,11 @@ import java.util.Locale
 import scala.jdk.CollectionConverters._
 import scala.util.Try
 
-import org.apache.spark.sql.catalyst.types.DataTypeUtils
+import org.apache.spark.sql.execution.{LocalTableScanExec, RDDScanExec}
 import org.apache.spark.sql.execution.datasources.WriteFilesExec
 import org.apache.spark.sql.execution.datasources.parquet._
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.sparkgpu.fragment.GpuExec
-import org.apache.spark.sql.sparkgpu.plan.PackedShuffle
+import org.apache.spark.sql.sparkgpu.io.GpuWriteExec
 import org.apache.spark.sql.types._
 
 /** Which writes the worker can do as Spark would. docs/writing.md lists the rest. */
@@ -21,21 +20,22 @@ private[parquet] object WriteSupport {
   private val Honoured = Set("compression", "block.size", "page.size", "enable.dictionary")
   private val ForReaders = Seq("read.", "filter.", "hadoop.vectored.", "page.verify-checksum.")
 
-  def reasonAgainst(write: WriteFilesExec): Option[String] =
-    if (!write.child.isInstanceOf[GpuExec] && !PackedShuffle.isReadBy(write.child)) {
-      Some("its rows come from Spark")
-    } else layout(write).orElse(settings(write)).orElse(columns(write))
+  /** `DEEPEST_ARRAYS` of the kernels. */
+  private val DeepestArrays = 8
 
-  private def layout(write: WriteFilesExec): Option[String] =
-    if (write.bucketSpec.nonEmpty) Some("buckets are not supported")
-    else if (write.partitionColumns.nonEmpty && write.conf.maxConcurrentOutputFileWriters > 0) {
-      Some(s"${SQLConf.MAX_CONCURRENT_OUTPUT_FILE_WRITERS.key} is set")
-    } else {
-      // The device treats 0.0 and -0.0 as one key, whereas Spark gives each its own folder.
-      write.partitionColumns.map(_.dataType).collectFirst { case kind @ (FloatType | DoubleType) =>
-        s"a partition column of ${kind.simpleString} is not supported"
-      }
-    }
+  /** Levels are held in a byte, and a type adds at most two to them. */
+  private val DeepestType = 100
+
+  def reasonAgainst(write: WriteFilesExec): Option[String] =
+    if (!GpuWriteExec.hasRowsOnDevice(write) && hasOnlyLocalRows(write)) {
+      Some("its rows come from Spark")
+    } else GpuWriteExec.reasonAgainstLayout(write).orElse(settings(write)).orElse(columns(write))
+
+  /** Converting Spark's rows costs less than Spark's writer, but these are seldom many. */
+  private def hasOnlyLocalRows(write: WriteFilesExec): Boolean = write.collectLeaves().forall {
+    case _: LocalTableScanExec | _: RDDScanExec => true
+    case leaf => leaf.output.isEmpty
+  }
 
   private def settings(write: WriteFilesExec): Option[String] = {
     val hadoop = write.session.sessionState.newHadoopConfWithOptions(write.options)
@@ -54,21 +54,22 @@ private[parquet] object WriteSupport {
     } else (ofLibrary.map("parquet." + _) ++ ofSpark).headOption.map(key => s"$key is set")
   }
 
-  private def columns(write: WriteFilesExec): Option[String] = {
-    val data =
-      write.child.output.filterNot(c => write.partitionColumns.exists(_.exprId == c.exprId))
-    val (conf, schema) = (write.conf, DataTypeUtils.fromAttributes(data))
-    val types = data.map(_.dataType)
-    if (conf.parquetFieldIdWriteEnabled && ParquetUtils.hasFieldIds(schema)) {
-      Some("its columns have field ids")
-    } else {
-      types.collectFirst {
-        case kind @ (_: ArrayType | _: MapType | _: StructType | NullType) =>
-          s"writing ${kind.simpleString} is not supported"
-        case kind if CalendarRebase.rebases(kind, conf) => "it rebases to the calendar of Spark 2"
-        case TimestampType if conf.parquetOutputTimestampType.toString == "TIMESTAMP_MILLIS" =>
-          "writing timestamps as milliseconds is not supported"
-      }
+  private def columns(write: WriteFilesExec): Option[String] =
+    GpuWriteExec.data(write).flatMap(c => against(c.dataType, write.conf, 0, 0)).headOption
+
+  private def against(kind: DataType, conf: SQLConf, depth: Int, arrays: Int): Option[String] = {
+    def within(parts: Seq[DataType], more: Int) =
+      parts.flatMap(against(_, conf, depth + 1, arrays + more)).headOption
+    kind match {
+      case _ if depth > DeepestType || arrays > DeepestArrays => Some("a type is nested too deeply")
+      case array: ArrayType => within(Seq(array.elementType), 1)
+      case map: MapType => within(Seq(map.keyType, map.valueType), 1)
+      case struct: StructType if struct.nonEmpty => within(struct.map(_.dataType), 0)
+      case _: StructType | NullType => Some(s"writing ${kind.simpleString} is not supported")
+      case _ if CalendarRebase.rebases(kind, conf) => Some("it rebases to the calendar of Spark 2")
+      case TimestampType if conf.parquetOutputTimestampType.toString == "TIMESTAMP_MILLIS" =>
+        Some("writing timestamps as milliseconds is not supported")
+      case _ => None
     }
   }
 }
