@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+from spark_gpu.capture.migration import migrated
 from spark_gpu.device import open_device
 from spark_gpu.io.parquet.write import thrift
 from spark_gpu.memory import Allowance, Budget
+from spark_gpu.plan.parse import parse_fragment
 from tests.support.sanitizers import run_sanitized
 from tests.support.tasks import make_task
 from tests.support.writing import random_table, written
@@ -86,6 +88,11 @@ def test_other_codecs(host, codec):
     data = written(host, table, codec=codec)
     assert read(data).equals(table)
     assert chunks(data)[0].compression == codec.removesuffix("_RAW")
+
+
+def test_nested_rows_too_large_for_shared_memory(device):
+    table = column([[f"{at}" * 900, None, ""] if at % 5 else None for at in range(70)])
+    assert read(written(device, table)).equals(table)
 
 
 def test_runs_are_encoded_alike_by_one_lane_and_by_many(device, host):
@@ -234,6 +241,13 @@ def test_row_groups_keep_to_their_size_and_to_the_memory_limit(host):
     data = written(host, table, 5000, make_task(host, memory=Allowance(budget)), codec="SNAPPY")
     assert read(data).equals(table)
     assert budget.borrowed.peak == 0 < budget.device.peak
+
+
+def test_the_capture_of_an_older_write_still_opens():
+    files = {"columns": [], "footer": {}, "max_rows": 5, "codec": "SNAPPY", "int96": True}
+    root = {"op": "Input", "output": [], "slot": 0, "format": "arrow"}
+    fragment = parse_fragment(migrated({"root": root, "settings": {}, "files": files}))
+    assert fragment.files.max_rows == 5
 
 
 def test_thrift_gives_back_the_footer_that_it_read():

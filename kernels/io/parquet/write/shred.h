@@ -105,10 +105,24 @@ struct Counts {
   }
 };
 
+// Lanes that walk their own rows would each touch another sector for every byte. So the waves
+// first copy the rows to shared memory, as many as fit. Returns where this lane's row then lies.
+constexpr i64 STAGE_WORDS = BLOCK > 1 ? 4096 : 1;
+
+DEVICE const u8* staged(u64* stage, Str row) {
+  i64 total;
+  const i64 at = block_exclusive_sum(row.size, total);  // its barriers end the last tile's reads
+  const bool fits = at + row.size <= 8 * STAGE_WORDS;
+  u8* const copy = reinterpret_cast<u8*>(stage) + (fits ? at : 0);
+  wave_copy(copy, fits ? row : Str{});
+  barrier();
+  return fits ? copy : row.data;
+}
+
 // Each of these two returns the number of values, and adds this lane's share to `plain_bytes`.
 template <class T>
 DEVICE i64 shred_nested(const ShredArgs& args, const PageState page, const Leaf leaf,
-                        i64& plain_bytes) {
+                        [[maybe_unused]] u64* stage, i64& plain_bytes) {
   const PathStep* const path = args.steps + leaf.first_step;
   const AnyColumn column = args.columns[leaf.column];
   u8* const definitions = args.slice.definitions + args.slice.entry_of(page);
@@ -117,9 +131,11 @@ DEVICE i64 shred_nested(const ShredArgs& args, const PageState page, const Leaf 
   Counts done{};
   for (i64 tile = 0; tile < page.rows; tile += BLOCK) {
     const bool has_row = tile + lane_id() < page.rows;
-    const auto row = has_row ? nested_at(column, page.first_row + tile + lane_id()) : Maybe<Str>{};
+    auto row = has_row ? nested_at(column, page.first_row + tile + lane_id()) : Maybe<Str>{};
+    [[maybe_unused]] const u8* const original = row.value.data;
     Counts at = done, of_tile{};
     if constexpr (BLOCK > 1) {
+      row.value.data = staged(stage, row.value);
       Counts mine{};
       const auto count = [&](i32, i32, bool has_value, Str) { mine = mine + Counts{1, has_value}; };
       if (has_row) walk(leaf, path, row, count);
@@ -131,6 +147,9 @@ DEVICE i64 shred_nested(const ShredArgs& args, const PageState page, const Leaf 
       if (!has_value) return;
       T value;
       hold(value, bytes, leaf.type);
+      if constexpr (BLOCK > 1 && IS_VIEW<T>) {
+        if (value.data) value.data = original + (value.data - row.value.data);
+      }
       values[at.values++] = value;
       plain_bytes += plain_size(value, leaf);
     };
@@ -177,6 +196,7 @@ struct HeldAs<Str> {
 };
 
 KERNEL(shred_pages, ShredArgs) {
+  SHARED(u64[STAGE_WORDS], stage);
   const Slice& slice = args.slice;
   FOR_EACH_BY_BLOCK(number, slice.page_count) {
     PageState& page = slice.pages[number];
@@ -192,7 +212,7 @@ KERNEL(shred_pages, ShredArgs) {
       });
     } else if (leaf.steps) {
       with_held_type(leaf, [&](auto zero) INLINED {
-        values = shred_nested<decltype(zero)>(args, page, leaf, plain_bytes);
+        values = shred_nested<decltype(zero)>(args, page, leaf, stage, plain_bytes);
       });
     } else {
       with_bits(args.columns[leaf.column], [&](auto column) INLINED {

@@ -32,7 +32,8 @@ def download(device: Device, struct: Struct, table: Buffer) -> Table:
 
 def starts(sizes: Table) -> Table:
     """Where each item starts, if they lie end to end."""
-    return np.cumsum(sizes) - sizes
+    places: Table = np.cumsum(sizes) - sizes
+    return places
 
 
 def numbered(counts: Table) -> tuple[Table, Table]:
@@ -43,7 +44,8 @@ def numbered(counts: Table) -> tuple[Table, Table]:
 
 def padded(sizes: Table) -> Table:
     """Aligned, and with room for the 16 bytes that a kernel may overwrite past the end."""
-    return (sizes + 31) & -16
+    rounded: Table = (sizes + 31) & -16
+    return rounded
 
 
 def launch_by_block(device: Device, kernel: str, items: int, /, **arguments: Argument) -> None:
