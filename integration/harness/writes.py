@@ -17,15 +17,15 @@ ON_DEVICE = {"spark.gpu.fallback": "fail"}
 SEEDS = range(*map(int, os.environ.get("SPARK_GPU_WRITE_SEEDS", "0:1").split(":")))
 
 
-def random_shape(random, types, depth):
+def random_shape(random, types, depth, keys=("int", "string")):
     """For `random_nested`."""
     kind = random.choice(["flat", "array", "struct", "map"]) if depth else "flat"
     if kind == "flat":
         return random.choice(types)
-    parts = [random_shape(random, types, depth - 1) for _ in range(random.randint(1, 3))]
+    parts = [random_shape(random, types, depth - 1, keys) for _ in range(random.randint(1, 3))]
     if kind == "struct":
         return {f"f{at}": part for at, part in enumerate(parts)}
-    return parts[:1] if kind == "array" else (random.choice(["int", "string"]), parts[0])
+    return parts[:1] if kind == "array" else (random.choice(keys), parts[0])
 
 
 def is_ours(file):

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as f
 
-from integration.harness import ALL_TYPES, run_query, settings
+from integration.harness import ALL_TYPES, run_query, same_as_spark, settings
 from integration.harness.compare import first_difference
 from integration.harness.coverage import claim, reaching_the_device
 from integration.harness.nested import random_nested
@@ -23,6 +23,7 @@ from integration.harness.writes import (
     outline_of_insert,
     random_shape,
 )
+from spark_gpu.cli.main import main
 
 REBASE = "spark.sql.parquet.datetimeRebaseModeInWrite"
 INT96_REBASE = "spark.sql.parquet.int96RebaseModeInWrite"
@@ -144,11 +145,30 @@ def test_files_are_as_small_as_sparks_and_their_page_indexes_hide_no_rows(spark,
         assert got.has_column_index == wanted.has_column_index, got.path_in_schema
     condition = f"id = 20000 OR runs = 2857 OR outgrowing = '{'é' * 40}29999' OR sparse = 7000"
     assert not first_difference(*(read_by_spark(spark, each, condition) for each in folders))
+    same_as_spark(spark, lambda spark: spark.read.parquet(str(folders[1])).where(condition))
 
 
-def test_rows_from_an_operator_of_sparks(source, write_both):
+def test_rows_from_an_operator_of_sparks(source, write_both, tmp_path):
     frame = source.selectExpr("*", "array(reflect('java.lang.Long', 'toOctalString', id)) AS octal")
-    write_both(lambda path: frame.select("*").write.parquet(path), mode={})
+    ansi = {"spark.sql.ansi.enabled": "true"}
+
+    def write(path):
+        frame.select("*").write.parquet(path)
+        failing = source.selectExpr("reflect('java.lang.Long', 'toOctalString', 9 div id) AS octal")
+        failing.write.parquet(path, mode="append")
+
+    assert "DIVIDE_BY_ZERO" in write_both(write, ansi, mode={})
+    assert {is_ours(file) for file in tmp_path.glob("plugin/*.parquet")} == {True}
+
+
+def test_a_captured_write_makes_its_files_and_replays(spark, write_both, tmp_path, capsys):
+    frame = spark.range(90, numPartitions=1).selectExpr("array(id) AS ids", "id div 50 AS part")
+    write_both(
+        lambda path: frame.select("*").write.partitionBy("part").parquet(path),
+        mode=ON_DEVICE | {"spark.gpu.capture.dir": f"{tmp_path}/capture"},
+    )
+    assert main(["replay", f"{tmp_path}/capture", "--device", "host"]) == 0
+    assert "0 different, 0 unchecked" in capsys.readouterr().out
 
 
 def test_buckets(spark, source, write_both):

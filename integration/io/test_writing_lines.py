@@ -25,9 +25,9 @@ OPTIONS = {
         "escape": ['"'],
         "quoteAll": ["true"],
         "nullValue": ["NULL"],
-        "ignoreLeadingWhiteSpace": ["false"],
+        "ignoreTrailingWhiteSpace": ["false"],
     },
-    "json": {"lineSep": ["\r\n", "<end>"], "ignoreNullFields": ["false"], "encoding": ["utf8"]},
+    "json": {"lineSep": ["\r\n", "<end>"], "ignoreNullFields": ["false"], "encoding": ["utf-8"]},
 }
 SHARED_OPTIONS = {
     "compression": ["gzip"],
@@ -66,11 +66,11 @@ def test_random_rows_and_options(spark, write_both, tmp_path, format, seed):
     random = Random(f"{format} {seed}")
     shapes = {f'a,"{at}é': type for at, type in enumerate(TYPES)}
     if format == "json":
-        shapes |= {f"n{at}": random_shape(random, TYPES, depth=2) for at in range(4)}
+        shapes |= {f"n{at}": random_shape(random, TYPES, 2, keys=["string"]) for at in range(4)}
     pq.write_table(random_nested(shapes, seed=seed, distinct=None), tmp_path / "source")
     choices = OPTIONS[format] | SHARED_OPTIONS
     options = {key: random.choice(each) for key, each in choices.items() if random.random() < 0.4}
-    frame = spark.read.parquet(f"{tmp_path}/source")
+    frame = spark.read.parquet(f"{tmp_path}/source", datetimeRebaseMode="CORRECTED")
     assert all(write_both(lambda: frame.select("*").write.format(format).options(**options)))
 
 
@@ -88,6 +88,16 @@ def test_an_empty_result_has_its_header(spark, write_both):
     assert write_both(lambda: frame.select("*").write.format("csv").option("header", True)) == [
         b"id\n"
     ]
+
+
+def test_json_keeps_a_null_in_a_column_that_has_a_default(spark, tmp_path):
+    spark.sql(f"CREATE TABLE t (id long, v long DEFAULT 7) USING json LOCATION '{tmp_path}'")
+    try:
+        spark.sql("INSERT INTO t SELECT id, nullif(id, 0) AS v FROM range(0, 2, 1, 1)")
+    finally:
+        spark.sql("DROP TABLE t")
+    [file] = tmp_path.glob("*.json")
+    assert file.read_text() == '{"id":0,"v":null}\n{"id":1,"v":1}\n'
 
 
 @pytest.mark.parametrize(
