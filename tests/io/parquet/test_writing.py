@@ -141,7 +141,7 @@ def test_a_dictionary_is_kept_while_it_pays(host, values, has_dictionary, has_pl
 
 
 def test_a_short_first_batch_does_not_decide_against_a_dictionary(host):
-    table = pa.concat_tables([column(np.arange(50)), column(np.arange(40_000) % 999)])
+    table = pa.concat_tables([column(np.arange(50)), column(np.arange(70_000) % 999)])
     assert "PLAIN" not in chunks(written(host, table))[0].encodings
 
 
@@ -158,11 +158,11 @@ def test_int96_counts_nanoseconds_from_midnight(device, dictionary):
 
 
 def test_statistics_are_those_that_pyarrow_writes(host):
-    table, sink = random_table(np.random.default_rng(4), 45_000), pa.BufferOutputStream()
+    table, sink = random_table(np.random.default_rng(4), 61_000), pa.BufferOutputStream()
     pq.write_table(table, sink, store_decimal_as_integer=True)
     ours, theirs = (
         pq.read_metadata(pa.BufferReader(data)).row_group(0)
-        for data in (written(host, table, batch_rows=20_000), sink.getvalue())
+        for data in (written(host, table), sink.getvalue())
     )
     for at in range(theirs.num_columns):
         got, wanted = ours.column(at).statistics, theirs.column(at).statistics

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from spark_gpu.columnar.batch import Batch
@@ -14,6 +15,8 @@ from spark_gpu.runtime.task import Task
 
 PAGE_ROWS = declared_constant("io/parquet/write/dictionary.h", "PAGE_ROWS")
 
+_LEAST_ROWS = 3 * PAGE_ROWS
+"""Smaller batches are joined, since a slice ends its pages and hashes the dictionaries anew."""
 _WORK_BYTES_PER_ENTRY = 40
 """For its levels, its value, its share of the hash table, and its code."""
 _COPIES = 3
@@ -30,16 +33,22 @@ class Slice(NamedTuple):
 def slices_of(
     task: Task, schema: Schema, batches: Iterable[Batch], most_bytes: int
 ) -> Iterator[Slice]:
-    for number, batch in enumerate(_at_least_a_page(task.device, batches)):
+    pages = task.device.batch_bytes // (_WORK_BYTES_PER_ENTRY * len(schema.leaves) * PAGE_ROWS)
+    for number, batch in enumerate(_coalesced(task.device, batches)):
         # The first page shows which columns need no dictionary, so that no more of them is hashed.
-        trial = PAGE_ROWS if number == 0 and batch.rows >= 3 * PAGE_ROWS else 0
-        if trial:
-            yield from _cut(task, schema, batch.slice(0, trial), most_bytes)
-        yield from _cut(task, schema, batch.slice(trial, batch.rows - trial), most_bytes)
+        trial = PAGE_ROWS if number == 0 and batch.rows >= _LEAST_ROWS else 0
+        rest = batch.slice(trial, batch.rows - trial)
+        for piece in chain(batch.slice(0, trial).pieces(PAGE_ROWS), _in_pages(rest, max(1, pages))):
+            yield from _cut(task, schema, piece, most_bytes)
 
 
-def _at_least_a_page(device: Device, batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Joins small batches, since no page spans two slices and small pages compress badly."""
+def _in_pages(batch: Batch, pages: int) -> Iterator[Batch]:
+    """Pieces of so many pages. The last also takes what would be less than half a page."""
+    edges = range(0, max(1, batch.rows - PAGE_ROWS // 2), pages * PAGE_ROWS)
+    return (batch.slice(start, end - start) for start, end in pairwise([*edges, batch.rows]))
+
+
+def _coalesced(device: Device, batches: Iterable[Batch]) -> Iterator[Batch]:
     waiting = BatchAccumulator(device)
 
     def joined() -> Batch:
@@ -48,19 +57,20 @@ def _at_least_a_page(device: Device, batches: Iterable[Batch]) -> Iterator[Batch
         return concatenate(device, [column.type for column in held[0].columns], held)
 
     for batch in batches:
-        if batch.rows >= PAGE_ROWS:
+        if batch.rows >= _LEAST_ROWS:
             if waiting.rows:
                 yield joined()
             yield batch
         else:
             waiting.add(batch)
-            if waiting.rows >= PAGE_ROWS or waiting.nbytes >= device.batch_bytes:
+            if waiting.rows >= _LEAST_ROWS or waiting.nbytes >= device.batch_bytes:
                 yield joined()
     if waiting.rows:
         yield joined()
 
 
 def _cut(task: Task, schema: Schema, batch: Batch, most_bytes: int) -> Iterator[Slice]:
+    """Pieces of one row, or of at most `most_bytes` that the task has the memory to encode."""
     rows, strings = batch.rows, measure_strings(task.device, batch)
     sizes = [
         strings[at].total + 4 * rows if at in strings else rows * column.type.width
@@ -69,11 +79,10 @@ def _cut(task: Task, schema: Schema, batch: Batch, most_bytes: int) -> Iterator[
     with_arrays = {leaf.column for leaf in schema.leaves if leaf.max_repetition}
     entries = rows * len(schema.leaves) + sum(sizes[at] for at in with_arrays) // _BYTES_PER_ELEMENT
     work = _COPIES * sum(sizes) + _WORK_BYTES_PER_ENTRY * entries
-    preferred = max(PAGE_ROWS, rows * 2 * task.device.batch_bytes // work)
     fitting = min(rows * task.working_bytes // work, rows * most_bytes // sum(sizes))
-    if rows == 1 or (rows <= fitting and rows < 2 * preferred):
+    if rows == 1 or rows <= fitting:
         yield Slice(batch, sizes)
         return
     # Rows differ in size, so pieces get some room to spare, and are measured again.
-    for piece in batch.pieces(max(1, min(preferred, fitting * 7 // 8))):
+    for piece in batch.pieces(max(1, fitting * 7 // 8)):
         yield from _cut(task, schema, piece, most_bytes)
