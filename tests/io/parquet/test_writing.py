@@ -199,7 +199,7 @@ def test_the_dictionary_of_floats_is_not_offered_for_skipping(host):
 
 
 def test_nan_takes_the_bounds_of_its_own_row_group_only(host):
-    data = written(host, column([1, NAN, 3, 2]), row_group_bytes=60)
+    data = written(host, column([1, NAN, 3, 2]), row_group_bytes=16)
     found = [chunk.statistics for chunk in chunks(data)]
     assert [(each.min, each.max) for each in found] == [(None, None), (2, 3)]
 
@@ -236,11 +236,22 @@ def test_a_chunk_with_very_long_bounds_has_none(host):
 def test_row_groups_keep_to_their_size_and_to_the_memory_limit(host):
     table = column(np.random.default_rng(5).integers(0, 2**62, 500_000))
     data = written(host, table, row_group_bytes=1_000_000)
-    assert all(700_000 < each.total_compressed_size < 1_250_000 for each in chunks(data)[:-1])
+    assert all(650_000 < each.total_compressed_size < 1_010_000 for each in chunks(data)[:-1])
+    assert len(chunks(data)) > 3
     budget = Budget(2 << 20, 1 << 30)
     data = written(host, table, 5000, make_task(host, memory=Allowance(budget)), codec="SNAPPY")
     assert read(data).equals(table)
     assert budget.borrowed.peak == 0 < budget.device.peak
+
+
+def test_a_wide_table_has_whole_pages(host):
+    random, rows = np.random.default_rng(6), 40_000
+    values = (pa.array(np.full(rows, at), mask=random.random(rows) > 0.1) for at in range(100))
+    table = pa.table({f"c{at}": each for at, each in enumerate(values)})
+    task = make_task(host, memory=Allowance(Budget(300 << 20, 1 << 30)))
+    data = written(host, table, 2000, task)
+    assert read(data).equals(table)
+    assert len(page_index(data)) == 2
 
 
 def test_the_capture_of_an_older_write_still_opens():

@@ -10,29 +10,33 @@ from spark_gpu.columnar.batch import Batch
 from spark_gpu.io.parquet.write.footer import MAGIC, Footer
 from spark_gpu.io.parquet.write.row_group import RowGroup
 from spark_gpu.io.parquet.write.schema import Schema
-from spark_gpu.io.parquet.write.slices import slices_of
+from spark_gpu.io.parquet.write.slices import Slice, Slicer
 from spark_gpu.plan.operators import Files
 from spark_gpu.runtime.task import Task
-
-_SLICES_IN_A_ROW_GROUP = 4
-"""At least, so that a row group ends near its limit."""
 
 
 def write_parquet(task: Task, files: Files, batches: Iterable[Batch]) -> Iterator[pa.Array]:
     schema = task.stage.get((files, Schema), lambda: Schema(files))
-    footer, group = Footer(files, schema), None
+    footer, slicer = Footer(files, schema), Slicer(task, schema.leaves, files.row_group_bytes)
     yield pa.array([MAGIC])
-    slices = slices_of(task, schema, batches, files.row_group_bytes // _SLICES_IN_A_ROW_GROUP)
-    following = next(slices, None)
-    while rows := following:
-        # A row group's last slice also writes its dictionaries, so we look one ahead.
-        following = next(slices, None)
-        group = group or RowGroup(task, files, schema)
-        is_last = following is None or group.is_filled_by(rows)
-        group.add(rows, is_last)
-        if is_last:
-            written, parts = group.finish()
-            footer.add(written)
-            yield from parts
-            group = None
+    slices = slicer.slices(batches)
+    rows = next(slices, None)
+    while rows:
+        group = RowGroup(task, files, slicer.bands)
+        rows = _fill(group, rows, slices)
+        written, parts = group.finish()
+        footer.add(written)
+        yield from parts
     yield pa.array([footer.ending()])
+
+
+def _fill(group: RowGroup, rows: Slice, slices: Iterator[Slice]) -> Slice | None:
+    """Adds `rows` and then as many slices as fit. Returns the first that does not."""
+    while following := next(slices, None):
+        group.add(rows, is_last=False)
+        rows = following
+        if not group.has_room_for(rows):
+            group.add(Slice(rows.batch.slice(0, 0), [0] * len(rows.column_bytes)), is_last=True)
+            return rows
+    group.add(rows, is_last=True)
+    return None

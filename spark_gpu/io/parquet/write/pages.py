@@ -5,17 +5,17 @@ Between kernels, NumPy turns the sizes that one has found into the places where 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from random import getrandbits
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_gpu.columnar.any_column import upload_columns
 from spark_gpu.device.base import Buffer, Device
 from spark_gpu.device.headers import declared_constant, declared_struct
 from spark_gpu.device.structs import Argument, Record
 from spark_gpu.io.parquet.write.compression import compress_and_seal
-from spark_gpu.io.parquet.write.schema import LAYOUT, Schema
+from spark_gpu.io.parquet.write.schema import LAYOUT, Leaf, records_of
 from spark_gpu.io.parquet.write.slices import PAGE_ROWS, Slice
 from spark_gpu.io.parquet.write.tables import (
     SOURCE,
@@ -78,12 +78,11 @@ class _Work:
 
 
 class PageEncoder:
-    """Keeps each chunk's dictionary and bounds from one slice to the next."""
+    """For one band of leaves. Keeps their dictionaries and bounds from one slice to the next."""
 
-    def __init__(self, device: Device, files: Files, schema: Schema) -> None:
+    def __init__(self, device: Device, files: Files, leaves: Sequence[Leaf]) -> None:
         self._device, self._files = device, files
-        leaves = schema.leaves
-        self._leaves, self._steps = map(device.upload_records, schema.records())
+        self._leaves, self._steps = map(device.upload_records, records_of(leaves))
         self._columns = np.array([leaf.column for leaf in leaves])
         self._held_widths = np.array([leaf.held_width for leaf in leaves])
         levels = np.array([(leaf.max_repetition, leaf.max_definition) for leaf in leaves])
@@ -110,10 +109,13 @@ class PageEncoder:
             for each in _ChunkBounds.unpack(self._device.download(self._bounds))
         ]
 
-    def encode(self, rows: Slice, ends_row_group: bool) -> EncodedSlice:
-        """A dictionary's page comes with the slice in which its chunk stops using it."""
+    def encode(self, rows: Slice, columns: Buffer, ends_row_group: bool) -> EncodedSlice:
+        """A dictionary's page comes with the slice in which its chunk stops using it.
+
+        `columns` holds the batch's `AnyColumn`s. There may be no rows, if a dictionary is left.
+        """
         work = _Work(self._device, self._leaves, self._chunks, self._plan_pages(rows))
-        self._shred(work, rows)
+        self._shred(work, columns)
         bounds = self._find_bounds(work)
         old_dictionaries = self._dictionaries  # the values point into it
         self._extend_dictionaries(work, ends_row_group)
@@ -134,9 +136,9 @@ class PageEncoder:
     def _plan_pages(self, rows: Slice) -> Table:
         """All the pages of a chunk have as many rows, but for the last, which takes the rest."""
         chunks, total = self._chunks, rows.batch.rows
-        fitting = total * self._files.page_bytes // np.array(rows.column_bytes)
+        fitting = total * self._files.page_bytes // np.maximum(rows.column_bytes, 1)
         page_rows = np.clip(fitting, 1, PAGE_ROWS)[self._columns]
-        data_pages = np.maximum(1, (total + page_rows // 2) // page_rows)
+        data_pages = np.maximum(min(total, 1), (total + page_rows // 2) // page_rows)
         chunks["pages"] = data_pages + 1
         chunks["first_page"] = starts(chunks["pages"])
         leaf, nth = numbered(chunks["pages"])
@@ -150,9 +152,8 @@ class PageEncoder:
         pages["entries"][chunks["first_page"]] = kept_entries
         return pages
 
-    def _shred(self, work: _Work, rows: Slice) -> None:
+    def _shred(self, work: _Work, columns: Buffer) -> None:
         device, chunks = self._device, work.chunks
-        columns = upload_columns(device, rows.batch.columns)
         if self._level_bits[:, 0].any():
             work.upload_tables()
             work.for_pages("count_entries", columns=columns, steps=self._steps)
@@ -162,7 +163,7 @@ class PageEncoder:
         value_bytes = padded(entries * self._held_widths)
         chunks["entries_at"], chunks["values_at"] = starts(entries), starts(value_bytes)
         pages["first"] = starts(pages["entries"]) - chunks["entries_at"][pages["leaf"]]
-        chunks["slot_bits"] = _bit_lengths(entries + entries // 2)
+        chunks["slot_bits"] = _bit_lengths(entries + entries // 2 + 1)
         slots = chunks["uses_dictionary"] << chunks["slot_bits"]
         chunks["slots_at"] = starts(slots)
         work.arrays |= {

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pyarrow as pa
 
+from spark_gpu.columnar.any_column import upload_columns
 from spark_gpu.device.base import Device
 from spark_gpu.device.headers import declared_struct
 from spark_gpu.io.parquet.write.footer import WrittenGroup
 from spark_gpu.io.parquet.write.pages import EncodedSlice, PageEncoder
-from spark_gpu.io.parquet.write.schema import Schema
+from spark_gpu.io.parquet.write.schema import Leaf
 from spark_gpu.io.parquet.write.slices import Slice
 from spark_gpu.io.parquet.write.tables import Table, launch_by_block, starts, upload
 from spark_gpu.plan.operators import Files
@@ -27,27 +28,36 @@ _WINDOWS_IN_A_BATCH = 8
 
 
 class RowGroup:
-    def __init__(self, task: Task, files: Files, schema: Schema) -> None:
+    def __init__(self, task: Task, files: Files, bands: Sequence[Sequence[Leaf]]) -> None:
         self._task, self._files = task, files
-        self._encoder = PageEncoder(task.device, files, schema)
+        self._encoders = [PageEncoder(task.device, files, band) for band in bands]
+        self._first_leaves = list(accumulate(map(len, bands[:-1]), initial=0))
         self._slices: list[EncodedSlice] = []
-        self._rows = self._stored_bytes = 0
+        self._rows = self._plain_bytes = self._stored_bytes = 0
 
-    def is_filled_by(self, rows: Slice) -> bool:
-        """Like Spark's writer, it counts the rows that wait at their size before encoding."""
-        size = self._stored_bytes + sum(rows.column_bytes)
+    def has_room_for(self, rows: Slice) -> bool:
+        """If they shrink as much as the rows so far."""
+        size = self._stored_bytes + sum(each.dictionary_bytes for each in self._encoders)
+        expected = size + size * sum(rows.column_bytes) // self._plain_bytes
+        held = self._stored_bytes + sum(each.held_bytes for each in self._encoders)
         return (
-            size + self._encoder.dictionary_bytes >= self._files.row_group_bytes
-            or self._rows >= _MOST_ROWS
-            or not self._task.memory.may_hold(self._stored_bytes + self._encoder.held_bytes)
+            expected <= self._files.row_group_bytes
+            and self._rows < _MOST_ROWS
+            and self._task.memory.may_hold(held)
         )
 
     def add(self, rows: Slice, is_last: bool) -> None:
-        encoded = self._encoder.encode(rows, is_last)
-        encoded.pages["first_row"] += self._rows
-        self._slices.append(encoded)
+        """The last slice also writes the dictionaries, and may have no rows."""
+        columns = upload_columns(self._task.device, rows.batch.columns)
+        for first_leaf, encoder in zip(self._first_leaves, self._encoders, strict=True):
+            if rows.batch.rows or encoder.dictionary_bytes:
+                encoded = encoder.encode(rows, columns, is_last)
+                encoded.pages["leaf"] += first_leaf
+                encoded.pages["first_row"] += self._rows
+                self._slices.append(encoded)
+                self._stored_bytes += encoded.stored.nbytes
         self._rows += rows.batch.rows
-        self._stored_bytes += encoded.stored.nbytes
+        self._plain_bytes += sum(rows.column_bytes)
 
     def finish(self) -> tuple[WrittenGroup, Iterator[pa.Array]]:
         """What the footer needs to know, and the bytes."""
@@ -63,7 +73,8 @@ class RowGroup:
             target=starts(sizes),
             size=sizes,
         )
-        written = WrittenGroup(self._rows, pages, bounds[order], self._encoder.chunk_bounds())
+        of_chunks = [each for encoder in self._encoders for each in encoder.chunk_bounds()]
+        written = WrittenGroup(self._rows, pages, bounds[order], of_chunks)
         return written, self._joined(self._task.device, moves)
 
     def _joined(self, device: Device, moves: Table) -> Iterator[pa.Array]:

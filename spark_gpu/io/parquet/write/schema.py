@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -75,25 +75,26 @@ class Schema:
             for leaf in _leaves(elements, column.type, (), (), at)
         ]
 
-    def records(self) -> tuple[list[Record], list[Record]]:
-        """The kernels' `Leaf` for each leaf, and all their `PathStep`s."""
-        leaves: list[Record] = []
-        steps: list[Record] = []
-        for leaf in self.leaves:
-            (column, is_optional), *path = leaf.steps
-            record = _Leaf.new(
-                type=leaf.type,
-                width=leaf.width,
-                column=column,
-                is_optional=is_optional,
-                first_step=len(steps),
-                steps=len(path),
-                definition_bits=leaf.max_definition.bit_length(),
-                repetition_bits=leaf.max_repetition.bit_length(),
-            )
-            leaves.append(record)
-            steps += [_PathStep.new(field=at, is_optional=optional) for at, optional in path]
-        return leaves, steps
+
+def records_of(leaves: Iterable[Leaf]) -> tuple[list[Record], list[Record]]:
+    """The kernels' `Leaf` for each leaf, and all their `PathStep`s."""
+    records: list[Record] = []
+    steps: list[Record] = []
+    for leaf in leaves:
+        (column, is_optional), *path = leaf.steps
+        record = _Leaf.new(
+            type=leaf.type,
+            width=leaf.width,
+            column=column,
+            is_optional=is_optional,
+            first_step=len(steps),
+            steps=len(path),
+            definition_bits=leaf.max_definition.bit_length(),
+            repetition_bits=leaf.max_repetition.bit_length(),
+        )
+        records.append(record)
+        steps += [_PathStep.new(field=at, is_optional=optional) for at, optional in path]
+    return records, steps
 
 
 def _leaves(

@@ -1,22 +1,28 @@
-"""Regroups a file's batches into slices: as many rows as are encoded at one time."""
+"""Regroups a file's batches into slices: as many rows as are encoded at one time.
+
+No page spans two slices, and each slice hashes the dictionaries anew, so a slice should have a
+page's worth of rows at least. For that, a wide table is encoded in bands of its leaves.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from spark_gpu.columnar.batch import Batch
 from spark_gpu.columnar.gather import BatchAccumulator, concatenate, measure_strings
-from spark_gpu.device.base import Device
 from spark_gpu.device.headers import declared_constant
-from spark_gpu.io.parquet.write.schema import Schema
+from spark_gpu.io.parquet.write.schema import Leaf
 from spark_gpu.runtime.task import Task
 
 PAGE_ROWS = declared_constant("io/parquet/write/dictionary.h", "PAGE_ROWS")
 
 _LEAST_ROWS = 3 * PAGE_ROWS
-"""Smaller batches are joined, since a slice ends its pages and hashes the dictionaries anew."""
+"""Smaller batches are joined."""
+_LEAST_BAND = 16
+_SLICES_IN_A_GROUP = 4
+"""At least, if pages allow, so that a row group ends near its limit."""
 _WORK_BYTES_PER_ENTRY = 40
 """For its levels, its value, its share of the hash table, and its code."""
 _COPIES = 3
@@ -30,59 +36,76 @@ class Slice(NamedTuple):
     column_bytes: list[int]
 
 
-def slices_of(
-    task: Task, schema: Schema, batches: Iterable[Batch], most_bytes: int
-) -> Iterator[Slice]:
-    pages = task.device.batch_bytes // (_WORK_BYTES_PER_ENTRY * len(schema.leaves) * PAGE_ROWS)
-    for number, batch in enumerate(_coalesced(task.device, batches)):
-        # The first page shows which columns need no dictionary, so that no more of them is hashed.
-        trial = PAGE_ROWS if number == 0 and batch.rows >= _LEAST_ROWS else 0
-        rest = batch.slice(trial, batch.rows - trial)
-        for piece in chain(batch.slice(0, trial).pieces(PAGE_ROWS), _in_pages(rest, max(1, pages))):
-            yield from _cut(task, schema, piece, most_bytes)
+class Slicer:
+    def __init__(self, task: Task, leaves: Sequence[Leaf], row_group_bytes: int) -> None:
+        self._task, self._row_group_bytes = task, row_group_bytes
+        pages = task.device.batch_bytes // (_WORK_BYTES_PER_ENTRY * PAGE_ROWS)
+        width = max(_LEAST_BAND, pages)
+        self.bands = [leaves[first : first + width] for first in range(0, len(leaves), width)]
+        self._most_rows = max(1, pages // len(leaves)) * PAGE_ROWS
+
+    def slices(self, batches: Iterable[Batch]) -> Iterator[Slice]:
+        for number, batch in enumerate(self._coalesced(batches)):
+            # The first page shows which columns need no dictionary, so no more of them is hashed.
+            first = PAGE_ROWS if number == 0 and batch.rows >= _LEAST_ROWS else self._most_rows
+            edges = [0, *range(first, batch.rows - PAGE_ROWS // 2, self._most_rows), batch.rows]
+            for start, end in pairwise(edges):
+                yield from self._cut(batch.slice(start, end - start))
+
+    def _coalesced(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        device = self._task.device
+        waiting = BatchAccumulator(device)
+
+        def joined() -> Batch:
+            nonlocal waiting
+            held, waiting = waiting.batches, BatchAccumulator(device)
+            return concatenate(device, [column.type for column in held[0].columns], held)
+
+        for batch in batches:
+            if batch.rows >= _LEAST_ROWS:
+                if waiting.rows:
+                    yield joined()
+                yield batch
+            else:
+                waiting.add(batch)
+                if self._is_enough(waiting):
+                    yield joined()
+        if waiting.rows:
+            yield joined()
+
+    def _is_enough(self, waiting: BatchAccumulator) -> bool:
+        if waiting.nbytes < self._task.device.batch_bytes:
+            return waiting.rows >= _LEAST_ROWS
+        has_room = waiting.nbytes < self._row_group_bytes and self._task.memory.may_hold(
+            waiting.nbytes
+        )
+        return waiting.rows >= PAGE_ROWS or not has_room
+
+    def _cut(self, batch: Batch) -> Iterator[Slice]:
+        """Pieces of one row, or that fit both a row group and the task's memory."""
+        rows, strings = batch.rows, measure_strings(self._task.device, batch)
+        sizes = [
+            strings[at].total + 4 * rows if at in strings else rows * column.type.width
+            for at, column in enumerate(batch.columns)
+        ]
+        work = max(_work_bytes(band, rows, sizes) for band in self.bands)
+        # `working_bytes` allows for three times as much again in work, which is counted here.
+        in_memory = rows * 2 * self._task.working_bytes // work
+        in_row_group = rows * self._row_group_bytes // sum(sizes)
+        fitting = min(
+            in_memory, in_row_group, max(2 * PAGE_ROWS, in_row_group // _SLICES_IN_A_GROUP)
+        )
+        if rows == 1 or rows <= fitting:
+            yield Slice(batch, sizes)
+            return
+        # Rows differ in size, so each piece is measured again.
+        pieces = -(-rows // max(1, fitting))
+        for piece in batch.pieces(-(-rows // pieces)):
+            yield from self._cut(piece)
 
 
-def _in_pages(batch: Batch, pages: int) -> Iterator[Batch]:
-    """Pieces of so many pages. The last also takes what would be less than half a page."""
-    edges = range(0, max(1, batch.rows - PAGE_ROWS // 2), pages * PAGE_ROWS)
-    return (batch.slice(start, end - start) for start, end in pairwise([*edges, batch.rows]))
-
-
-def _coalesced(device: Device, batches: Iterable[Batch]) -> Iterator[Batch]:
-    waiting = BatchAccumulator(device)
-
-    def joined() -> Batch:
-        nonlocal waiting
-        held, waiting = waiting.batches, BatchAccumulator(device)
-        return concatenate(device, [column.type for column in held[0].columns], held)
-
-    for batch in batches:
-        if batch.rows >= _LEAST_ROWS:
-            if waiting.rows:
-                yield joined()
-            yield batch
-        else:
-            waiting.add(batch)
-            if waiting.rows >= _LEAST_ROWS or waiting.nbytes >= device.batch_bytes:
-                yield joined()
-    if waiting.rows:
-        yield joined()
-
-
-def _cut(task: Task, schema: Schema, batch: Batch, most_bytes: int) -> Iterator[Slice]:
-    """Pieces of one row, or of at most `most_bytes` that the task has the memory to encode."""
-    rows, strings = batch.rows, measure_strings(task.device, batch)
-    sizes = [
-        strings[at].total + 4 * rows if at in strings else rows * column.type.width
-        for at, column in enumerate(batch.columns)
-    ]
-    with_arrays = {leaf.column for leaf in schema.leaves if leaf.max_repetition}
-    entries = rows * len(schema.leaves) + sum(sizes[at] for at in with_arrays) // _BYTES_PER_ELEMENT
-    work = _COPIES * sum(sizes) + _WORK_BYTES_PER_ENTRY * entries
-    fitting = min(rows * task.working_bytes // work, rows * most_bytes // sum(sizes))
-    if rows == 1 or rows <= fitting:
-        yield Slice(batch, sizes)
-        return
-    # Rows differ in size, so pieces get some room to spare, and are measured again.
-    for piece in batch.pieces(max(1, fitting * 7 // 8)):
-        yield from _cut(task, schema, piece, most_bytes)
+def _work_bytes(band: Sequence[Leaf], rows: int, column_bytes: list[int]) -> int:
+    columns = {leaf.column for leaf in band}
+    with_arrays = {leaf.column for leaf in band if leaf.max_repetition}
+    entries = rows * len(band) + sum(column_bytes[at] for at in with_arrays) // _BYTES_PER_ELEMENT
+    return _COPIES * sum(column_bytes[at] for at in columns) + _WORK_BYTES_PER_ENTRY * entries
