@@ -13,7 +13,7 @@ CPP = $(shell git ls-files '*.h' '*.cpp')
 
 .PHONY: demo test test-sql test-entry-points test-faults test-short-memory bench docs lint format
 .PHONY: test-tpch test-simt test-tpcds test-random test-random-joins test-soak test-install
-.PHONY: test-random-records test-sources test-lowest test-mutations test-versions
+.PHONY: test-random-records test-random-writes test-sources test-lowest test-mutations test-versions
 .PHONY: gpu-kit test-gpu-check test-gpu-kit bench-instruments stress
 .PHONY: test-sql-suite test-sql-suite-sample
 .PRECIOUS: .tools/spark-%
@@ -98,6 +98,10 @@ test-random-joins: $(VENV)/test
 
 test-random-records: $(VENV)/test
 	SPARK_GPU_RECORD_SEEDS=$(or $(SEEDS),0:500) $(BIN)/pytest --quiet integration/io/test_random_records.py
+
+test-random-writes: $(VENV)/test
+	SPARK_GPU_WRITE_SEEDS=$(or $(SEEDS),0:100) $(BIN)/pytest --quiet -k 'random or sanitizer' \
+		tests/io/parquet/test_writing.py integration/io/test_writing*.py
 
 test-mutations: $(VENV)/test
 	SPARK_GPU_MUTATIONS=100000 $(BIN)/pytest --quiet -s tests/io/*/test_mutated_*.py

@@ -137,6 +137,7 @@ def test_an_executor_that_turns_out_to_have_no_worker_costs_no_task_attempt(
         orders.give("open", "kill")
         # Spark's file writers wrap whatever their input throws.
         with settings(spark, {"spark.gpu.enabled": "true"}):
-            spark.range(0, 60, 1, 1).where("id % 2 = 0").write.json(str(tmp_path / "even"))
+            even = spark.range(0, 60, 1, 1).where("id % 2 = 0").selectExpr("string(id)")
+            even.write.text(str(tmp_path / "even"))
         assert warnings().count("gets no more tasks") == 2
-        assert spark.read.json(str(tmp_path / "even")).count() == 30
+        assert spark.read.text(str(tmp_path / "even")).count() == 30

@@ -12,6 +12,10 @@ _RENAMED = {"version": "java", "upper": "java_upper", "zones": "zone_directory"}
 
 def migrated(fragment: dict[str, Any]) -> dict[str, Any]:
     """The first captures hold the JVM's facts as text among the settings, as in `jvm.spark`."""
+    if files := fragment.get("files"):
+        # A replay encodes no file, so it needs nothing in place of these.
+        kept = {key: value for key, value in files.items() if key not in ("footer", "int96")}
+        fragment = fragment | {"files": kept}
     if "jvm" in fragment:
         return fragment
     settings: dict[str, str] = {}

@@ -49,8 +49,5 @@ class ScanFormat(NamedTuple):
 
 
 class Writer(Protocol):
-    def __call__(self, batches: Iterable[pa.RecordBatch], files: Files) -> Iterator[pa.RecordBatch]:
-        """Encodes rows as the bytes of files, in the form that docs/internals/protocol.md gives.
-
-        Each batch holds `files.columns`, and then keys that are constant within the batch.
-        """
+    def __call__(self, task: Task, files: Files, batches: Iterable[Batch]) -> Iterator[pa.Array]:
+        """Encodes one file, which has rows. Its bytes are the values of binary arrays, in order."""

@@ -258,20 +258,22 @@ class Partitioning:
 class Files:
     """How a fragment's result is encoded as files."""
 
-    file_format: Literal["parquet"] = "parquet"
+    file_format: Literal["parquet", "lines"] = "parquet"
     columns: tuple[Attribute, ...]
     """The result's leading columns, with the names that they have in the files.
 
     The remaining columns are keys: a new file starts whenever one of them changes.
     """
-    footer: Mapping[str, str]
     max_rows: int
     """The most rows in one file, or zero for no limit."""
-    codec: str
-    int96: bool
-    dictionary: bool
-    row_group_bytes: int
-    page_bytes: int
+    line_separator: str = ""
+    """For `lines`, whose one column is text. The fields after it are for Parquet."""
+    empty_footer: str = ""
+    """In base64, the footer that Spark would give a file without rows."""
+    codec: str = "UNCOMPRESSED"
+    dictionary: bool = True
+    row_group_bytes: int = 128 << 20
+    page_bytes: int = 1 << 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -32,7 +32,7 @@ _KNOWN_REASONS = {
 _AGGREGATE_DETAILS = re.compile(
     r"^Keys.*?: (.*)\nFunctions.*?: (.*)\nAggregate Attributes.*\nResults.*?: (.*)", re.MULTILINE
 )
-_PARQUET_WRITE = re.compile(r"^Arguments: .*, Parquet, ", re.MULTILINE)
+_DEVICE_WRITE = re.compile(r"^Arguments: .*, (Parquet|CSV|JSON), ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Judge:
             f"{keys}, functions={functions})": results
             for keys, functions, results in _AGGREGATE_DETAILS.findall(description)
         }
-        self._writes_parquet = bool(_PARQUET_WRITE.search(description))
+        self._device_writes = bool(_DEVICE_WRITE.search(description))
 
     def verdict(self, node: Mapping[str, Any]) -> Verdict | None:
         """None for a node that only hands rows on."""
@@ -65,7 +65,7 @@ class Judge:
         if operator == "Scan":
             return Verdict(operator, _against_scan(name, node.get("metadata", {})))
         if operator == "WriteFiles":
-            return Verdict(operator, None if self._writes_parquet else "Spark writes the files")
+            return Verdict(operator, None if self._device_writes else "Spark writes the files")
         if operator not in converted_operators():
             return Verdict(operator, "the operator is not supported")
         text = node["simpleString"].removeprefix("!").removeprefix(operator)

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 from spark_gpu.capture import QueryRecorder, record
 from spark_gpu.device import Device, DeviceError
 from spark_gpu.device.loading import CompilingDevice
-from spark_gpu.executor.fragment import run_fragment
+from spark_gpu.executor.fragment import run_fragment, with_files_encoded
 from spark_gpu.executor.support import reason_against
 from spark_gpu.memory import Allowance, Pool
 from spark_gpu.plan.parse import parse_fragment
@@ -111,10 +111,12 @@ class Service:
         task.ask_spark = channel.evaluate
         if capture_dir:
             results = record(capture_dir, stage.text, stage.fragment, task)
+            results = with_files_encoded(results, stage.fragment, task)
         elif self._query_recorder:
             results = self._query_recorder.record(key, stage.text, stage.fragment, task)
+            results = with_files_encoded(results, stage.fragment, task)
         else:
-            results = run_fragment(stage.fragment, task)
+            results = run_fragment(stage.fragment, task, encodes_files=True)
         self._connection.running = _RunningFragment(
             device, task, replies(results, stage.fragment, task, channel.main)
         )

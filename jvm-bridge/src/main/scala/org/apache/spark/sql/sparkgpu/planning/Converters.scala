@@ -9,6 +9,7 @@ import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.sparkgpu.fragment.Converter
 import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
 import org.apache.spark.sql.sparkgpu.io.json.{GpuFromJsonExec, GpuJsonScanExec}
+import org.apache.spark.sql.sparkgpu.io.lines.GpuWriteLinesExec
 import org.apache.spark.sql.sparkgpu.io.parquet.{GpuParquetScanExec, GpuWriteFilesExec}
 import org.apache.spark.sql.sparkgpu.io.text.GpuTextScanExec
 import org.apache.spark.sql.sparkgpu.operators.{
@@ -65,7 +66,8 @@ private[planning] object Converters {
     classOf[FileSourceScanExec] -> GpuCsvScanExec,
     classOf[FileSourceScanExec] -> GpuJsonScanExec,
     classOf[FileSourceScanExec] -> GpuTextScanExec,
-    classOf[WriteFilesExec] -> GpuWriteFilesExec
+    classOf[WriteFilesExec] -> GpuWriteFilesExec,
+    classOf[WriteFilesExec] -> GpuWriteLinesExec
   )
 
   def handles(node: SparkPlan): Boolean = convertersOf(node).nonEmpty

@@ -6,7 +6,7 @@ import org.apache.spark.sql.catalyst.plans.physical.Partitioning
 import org.apache.spark.sql.execution.{LeafExecNode, ProjectExec, SparkPlan, WholeStageCodegenExec}
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.sparkgpu.fragment.{GpuExec, GpuPlan}
-import org.apache.spark.sql.sparkgpu.io.SkippedRows
+import org.apache.spark.sql.sparkgpu.io.{GpuWriteExec, SkippedRows}
 import org.apache.spark.sql.sparkgpu.operators.exchange.{
   GpuBroadcastExchangeExec,
   GpuShuffleExchangeExec
@@ -112,6 +112,7 @@ private[planning] object SupportCheck {
     }
     shuffles ++ (plan match {
       case _: GpuShuffleExchangeExec => Nil
+      case write: GpuWriteExec => Seq(write.fragmentToCheck(writer))
       case gpu: GpuExec => Seq(writer.json(gpu.operator(writer), "arrow"))
       case gpu: GpuBroadcastExchangeExec => Seq(writer.json(writer.child(gpu.child), "packed"))
       case _ => plan.children.flatMap(fragments(_, newWriter))

@@ -1,35 +1,43 @@
 package org.apache.spark.sql.sparkgpu.io.parquet
 
-import org.apache.spark.sql.catalyst.expressions.{
-  Attribute,
-  CaseWhen,
-  Expression,
-  LessThan,
-  Literal
-}
+import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.util.RebaseDateTime
 import org.apache.spark.sql.internal.SQLConf
-import org.apache.spark.sql.types.{DataType, DateType, StringType, TimestampType}
+import org.apache.spark.sql.types._
 
 /**
  * Spark's rebase modes for writing. An ancient date means another day in Spark 2's calendar, so
  * Spark writes it unchanged (CORRECTED), converts it (LEGACY) or refuses it (EXCEPTION).
  */
 private[parquet] object CalendarRebase {
-  def writesInt96(conf: SQLConf): Boolean = conf.parquetOutputTimestampType.toString == "INT96"
+  private def writesInt96(conf: SQLConf): Boolean =
+    conf.parquetOutputTimestampType.toString == "INT96"
 
   def rebases(kind: DataType, conf: SQLConf): Boolean = rule(kind, conf).exists(_.mode == "LEGACY")
 
   /**
    * An expression that is null for a writable row, and else the format that Spark's error names.
+   * None if every row is writable.
    */
-  def refusal(columns: Seq[Attribute], conf: SQLConf): Expression = {
-    val cases = for {
-      column <- columns
-      found <- rule(column.dataType, conf).toList if found.mode == "EXCEPTION"
-    } yield (LessThan(column, found.firstModern), Literal(found.format))
-    if (cases.isEmpty) Literal(null, StringType) else CaseWhen(cases, None)
-  }
+  def refusal(columns: Seq[Attribute], conf: SQLConf): Option[Expression] =
+    Some(columns.flatMap(refusals(_, conf))).filter(_.nonEmpty).map(CaseWhen(_, None))
+
+  /** For each date or timestamp within the value, when it is refused and the format's name. */
+  private def refusals(value: Expression, conf: SQLConf): Seq[(Expression, Expression)] =
+    value.dataType match {
+      case struct: StructType =>
+        struct.indices.flatMap(at => refusals(GetStructField(value, at), conf))
+      case _: MapType => Seq(MapKeys(value), MapValues(value)).flatMap(refusals(_, conf))
+      case array: ArrayType =>
+        val element = NamedLambdaVariable("element", array.elementType, array.containsNull)
+        refusals(element, conf).map { case (test, format) =>
+          (ArrayExists(value, LambdaFunction(test, Seq(element))), format)
+        }
+      case kind =>
+        rule(kind, conf).filter(_.mode == "EXCEPTION").toList.map { found =>
+          (LessThan(value, found.firstModern), Literal(found.format))
+        }
+    }
 
   private final case class Rule(mode: String, firstModern: Literal, format: String)
 
