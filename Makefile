@@ -13,7 +13,8 @@ CPP = $(shell git ls-files '*.h' '*.cpp')
 
 .PHONY: demo test test-sql test-entry-points test-faults test-short-memory bench docs lint format
 .PHONY: test-tpch test-simt test-tpcds test-random test-random-joins test-soak test-install
-.PHONY: test-random-udfs test-random-records test-sources test-lowest test-mutations test-versions
+.PHONY: test-random-records test-random-writes test-random-udfs test-random-orc test-sources
+.PHONY: test-lowest test-mutations test-versions
 .PHONY: gpu-kit test-gpu-check test-gpu-kit bench-instruments stress
 .PHONY: test-sql-suite test-sql-suite-sample
 .PRECIOUS: .tools/spark-%
@@ -102,6 +103,13 @@ test-random-records: $(VENV)/test
 test-random-udfs: $(VENV)/test
 	SPARK_GPU_UDF_SEEDS=$(or $(SEEDS),0:70) SPARK_GPU_UDF_PYTHONS='$(BIN)/python $(PYTHONS)' \
 		SPARK_GPU_UDF_CORPUS=all $(BIN)/pytest --quiet tests/udf
+
+test-random-orc: $(VENV)/test
+	SPARK_GPU_ORC_SEEDS=$(or $(SEEDS),0:500) $(BIN)/pytest --quiet integration/io/test_orc*.py -k random
+
+test-random-writes: $(VENV)/test
+	SPARK_GPU_WRITE_SEEDS=$(or $(SEEDS),0:100) $(BIN)/pytest --quiet -k 'random or sanitizer' \
+		tests/io/parquet/test_writing.py integration/io/test_writing*.py
 
 test-mutations: $(VENV)/test
 	SPARK_GPU_MUTATIONS=100000 $(BIN)/pytest --quiet -s tests/io/*/test_mutated_*.py

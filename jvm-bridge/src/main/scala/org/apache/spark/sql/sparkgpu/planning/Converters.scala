@@ -12,6 +12,7 @@ import org.apache.spark.sql.sparkgpu.fragment.Converter
 import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
 import org.apache.spark.sql.sparkgpu.io.iceberg.GpuIcebergScanExec
 import org.apache.spark.sql.sparkgpu.io.json.{GpuFromJsonExec, GpuJsonScanExec}
+import org.apache.spark.sql.sparkgpu.io.lines.GpuWriteLinesExec
 import org.apache.spark.sql.sparkgpu.io.orc.GpuOrcScanExec
 import org.apache.spark.sql.sparkgpu.io.parquet.{GpuParquetScanExec, GpuWriteFilesExec}
 import org.apache.spark.sql.sparkgpu.io.text.GpuTextScanExec
@@ -80,7 +81,8 @@ private[planning] object Converters {
     classOf[BatchEvalPythonExec] -> GpuPythonUdfExec,
     classOf[ArrowEvalPythonExec] -> GpuPythonUdfExec,
     classOf[BatchScanExec] -> GpuIcebergScanExec,
-    classOf[WriteFilesExec] -> GpuWriteFilesExec
+    classOf[WriteFilesExec] -> GpuWriteFilesExec,
+    classOf[WriteFilesExec] -> GpuWriteLinesExec
   )
 
   def handles(node: SparkPlan): Boolean = convertersOf(node).nonEmpty

@@ -12,7 +12,7 @@ import org.apache.spark.sql.execution.{
 }
 import org.apache.spark.sql.execution.exchange.Exchange
 import org.apache.spark.sql.sparkgpu.fragment.{GpuExec, GpuPlan}
-import org.apache.spark.sql.sparkgpu.io.{InputFileColumns, SkippedRows}
+import org.apache.spark.sql.sparkgpu.io.{GpuWriteExec, InputFileColumns, SkippedRows}
 import org.apache.spark.sql.sparkgpu.operators.{GpuCountExec, GpuRowIdsExec}
 import org.apache.spark.sql.sparkgpu.operators.exchange.{
   GpuBroadcastExchangeExec,
@@ -123,6 +123,7 @@ private[planning] object SupportCheck {
     }
     shuffles ++ (plan match {
       case _: GpuShuffleExchangeExec => Nil
+      case write: GpuWriteExec => Seq(write.fragmentToCheck(writer))
       case gpu: GpuExec => Seq(writer.json(gpu.operator(writer), "arrow"))
       case gpu: GpuBroadcastExchangeExec => Seq(writer.json(writer.child(gpu.child), "packed"))
       case _ => plan.children.flatMap(fragments(_, newWriter))
