@@ -5,8 +5,8 @@ from __future__ import annotations
 from spark_gpu.io.csv.reader import check_csv, read_csv
 from spark_gpu.io.interface import ScanFormat, Writer
 from spark_gpu.io.json.reader import check_json, read_json
-from spark_gpu.io.orc.reader import read_orc
 from spark_gpu.io.lines.writer import write_lines
+from spark_gpu.io.orc.reader import read_orc
 from spark_gpu.io.parquet.reader import read_parquet
 from spark_gpu.io.parquet.write.encoder import write_parquet
 from spark_gpu.io.text.reader import read_text

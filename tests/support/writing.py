@@ -6,9 +6,9 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from spark_gpu.columnar.arrow_nested import nested_from_arrow
 
 from spark_gpu.columnar.arrow import arrow_type
-from spark_gpu.columnar.arrow_nested import nested_from_arrow
 from spark_gpu.columnar.batch import Batch
 from spark_gpu.io.partitioned_write import write_files
 from spark_gpu.plan.operators import Files

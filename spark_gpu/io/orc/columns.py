@@ -31,7 +31,7 @@ from spark_gpu.io.orc.pushdown import FIRST_GREGORIAN_DAY, Suspects
 from spark_gpu.io.orc.splits import Stripe
 from spark_gpu.io.orc.streams import Bounds, Integers, Streams
 from spark_gpu.io.orc.stripe_footer import IS_DICTIONARY, IS_V2, Kind
-from spark_gpu.plan.types import FLOATING, array_of
+from spark_gpu.plan.types import FLOATING
 
 T = TypeVar("T")
 Rounds: TypeAlias = Generator[None, None, T]
@@ -242,15 +242,9 @@ class ColumnDecoder:
         )
         stored = [self._column(part, lengths.sums) for part in filter(None, field.parts)]
         parts = yield from _together(stored)
-        if field.type.kind == "array":
-            return assemble(device, field.type, parts, lengths.count, None, offsets)
-        if parts[0].may_have_nulls and lengths.sums.any():
+        if field.type.kind == "map" and parts[0].may_have_nulls and lengths.sums.any():
             raise LeaveToSpark("a map has a null key")
-        sides = [
-            assemble(device, array_of(part.type), [part], lengths.count, None, offsets)
-            for part in parts
-        ]
-        return assemble(device, field.type, sides, lengths.count, None)
+        return assemble(device, field.type, parts, lengths.count, None, offsets)
 
     def _look_for_suspects(self, field: Field, values: Column, count: int) -> None:
         if ranges := self._suspects(field).ranges:
