@@ -43,15 +43,17 @@ def test_what_an_older_release_keeps(same_as_spark, sql):
 def test_a_seed_picks_sparks_rows(same_as_spark):
     def query(spark):
         numbers = spark.range(0, 30_000, 1, 3).where("id % 7 > 0")
-        parts = numbers.sample(0.5, seed=-5).randomSplit([0.1, 0.9], seed=2**63 - 1)
-        return parts[0].union(numbers.sample(0.01, seed=7)).union(parts[1]).coalesce(2)
+        parts = numbers.sample(fraction=0.5, seed=-5).randomSplit([0.1, 0.9], seed=2**63 - 1)
+        return parts[0].union(numbers.sample(fraction=0.01, seed=7)).union(parts[1]).coalesce(2)
 
     same_as_spark(query, on_device=["GpuSample"], ordered=True)
 
 
 def test_a_row_that_is_not_sampled_raises_no_error(same_as_spark):
     def query(spark):
-        return spark.range(0, 50, 1, 1).selectExpr("id", "1 div id AS x").sample(0.2, seed=1)
+        return (
+            spark.range(0, 50, 1, 1).selectExpr("id", "1 div id AS x").sample(fraction=0.2, seed=1)
+        )
 
     conf = {"spark.sql.ansi.enabled": "true"}
     same_as_spark(query, conf, on_device=["GpuRange"], on_spark=["Sample"], error=False)

@@ -38,8 +38,8 @@ def test_the_file_and_the_block_of_each_row(scanned, origins):
     assert metrics["skippedRowGroups"] == 3
 
 
-@pytest.mark.parametrize("format", ["csv", "json", "text"])
-def test_files_of_lines(spark, same_as_spark, tmp_path, format):
+@pytest.mark.parametrize("format", ["csv", "json", "text", "orc"])
+def test_other_formats(spark, same_as_spark, tmp_path, format):
     folder = str(tmp_path / "a b")
     spark.range(0, 900, 1, 2).selectExpr("string(id) AS value").write.save(folder, format)
 
@@ -47,7 +47,8 @@ def test_files_of_lines(spark, same_as_spark, tmp_path, format):
         return spark.read.load(folder, format, "value string").selectExpr("*", *ORIGIN.split(", "))
 
     outcome = same_as_spark(query, SPLIT, on_device=[f"Gpu{format.title()}Scan"])
-    assert len({row.file for row in outcome.rows}) == 2 < len({row[1:] for row in outcome.rows})
+    files, blocks = {row.file for row in outcome.rows}, {row[1:] for row in outcome.rows}
+    assert len(files) == 2 and (len(blocks) > 2 or format == "orc")
 
 
 def test_calls_above_nodes_that_pass_rows_on(same_as_spark, origins):

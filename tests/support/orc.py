@@ -36,7 +36,7 @@ class ScannedOrc(Scanned):
     peak_bytes: int = 0
 
     def parameters(self, slot):
-        return {"splits": self.splits, "time_zone": self.zone}
+        return {"splits": [split | {"reader_zone": self.zone} for split in self.splits]}
 
 
 def run_scan(device, source, columns, *, zone="GMT", memory=1 << 30, defaults=None, **fields):

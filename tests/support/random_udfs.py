@@ -173,7 +173,7 @@ RARE = ["é", "É", "ß", "\u00a0", "\x1f", "中", "😀", "²", "٣", "\0", "in
 def expression(random, kind, depth):
     if kind == "P":
         return f"r'{random.choice(PATTERNS)}'"
-    leaves, others = (part.split(" ; ") for part in " ".join(GRAMMAR[kind].split()).split(" | "))
+    leaves, others = (part.split(" ; ") for part in " ".join(GRAMMAR[kind].split()).split(" | ", 1))
     return filled(random, random.choice(others if depth > 0 else leaves), depth)
 
 

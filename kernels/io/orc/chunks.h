@@ -2,7 +2,7 @@
 // is "original", which is ORC's word for stored without compression.
 #pragma once
 #include "io/orc/faults.h"
-#include "io/parquet/snappy.h"
+#include "io/snappy/expand.h"
 
 // The format's own numbers.
 enum Compression : i64 { NONE = 0, ZLIB = 1, SNAPPY = 2, ZSTD = 5 };

@@ -1,8 +1,8 @@
 // Single numbers as ORC stores them: varints, and bits packed with the most significant first.
 #pragma once
 #include "core/values.h"
-#include "io/parquet/bytes.h"
-#include "operators/aggregate/buffers/big_endian.h"
+#include "io/bytes.h"
+#include "core/big_endian.h"
 
 // The size of anything malformed. It is more than any stream has left.
 constexpr i64 UNSOUND = i64(1) << 60;

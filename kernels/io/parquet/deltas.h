@@ -1,7 +1,7 @@
 // DELTA_BINARY_PACKED: a first value, and then blocks of differences. A block has its smallest
 // difference, and miniblocks that hold how much larger each one is, in a width of their own.
 #pragma once
-#include "io/parquet/bytes.h"
+#include "io/bytes.h"
 #include "core/unaligned.h"
 
 DEVICE bool read_zigzag(Bytes& in, u64& value) {

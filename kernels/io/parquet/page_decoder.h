@@ -4,7 +4,7 @@
 // holds dictionary codes and nulls alike, so no page needs anything from another.
 #pragma once
 #include "io/parquet/rle.h"
-#include "io/parquet/snappy.h"
+#include "io/snappy/expand.h"
 #include "io/parquet/zstd_frames.h"
 
 // One block's work on one page. Every branch is taken by all its lanes together.

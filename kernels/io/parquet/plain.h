@@ -1,22 +1,17 @@
 // PLAIN values, of a data page or a dictionary, converted to the type that the query reads.
 #pragma once
-#include "io/parquet/bytes.h"
+#include "io/bytes.h"
 #include "io/parquet/layout.h"
+#include "core/big_endian.h"
 #include "core/values.h"
 #include "io/records.h"
 #include "core/unaligned.h"
 
-DEVICE u64 reversed_bytes(u64 word) {
-  word = (word & 0x00ff00ff00ff00ffull) << 8 | (word >> 8 & 0x00ff00ff00ff00ffull);
-  word = (word & 0x0000ffff0000ffffull) << 16 | (word >> 16 & 0x0000ffff0000ffffull);
-  return word << 32 | word >> 32;
-}
-
 // A signed number of 1 to 16 bytes.
 DEVICE i128 big_endian_number(const u8* bytes, i64 size) {
-  const u64 high = reversed_bytes(load_number<u64>(bytes));
+  const u64 high = swap_bytes(load_number<u64>(bytes));
   if (size <= 8) return i64(high) >> (64 - 8 * size);
-  const u64 low = reversed_bytes(load_number<u64>(bytes + 8));
+  const u64 low = swap_bytes(load_number<u64>(bytes + 8));
   return i128(u128(high) << 64 | low) >> (128 - 8 * size);
 }
 

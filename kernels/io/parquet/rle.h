@@ -1,6 +1,6 @@
 // Parquet's hybrid of run-length and bit-packed runs, which holds levels and dictionary indices.
 #pragma once
-#include "io/parquet/bytes.h"
+#include "io/bytes.h"
 #include "core/unaligned.h"
 
 // Eight numbers of `width` bits fill `width` bytes.

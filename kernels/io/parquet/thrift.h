@@ -1,6 +1,6 @@
 // Thrift's compact protocol, in which Parquet writes its footer and its page headers.
 #pragma once
-#include "io/parquet/bytes.h"
+#include "io/bytes.h"
 
 enum ThriftType {
   THRIFT_TRUE = 1,

@@ -3,7 +3,7 @@
 #pragma once
 #include "columnar/any_column.h"
 #include "core/spans.h"
-#include "operators/aggregate/buffers/big_endian.h"
+#include "core/big_endian.h"
 
 // An entry of buffers/counted.h whose value has at most 8 bytes: the size of its row, and then the
 // row's null bits, value and count. A size of -1 ends the buffer.

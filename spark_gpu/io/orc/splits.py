@@ -95,7 +95,6 @@ class Splits:
         self._task = task
         self._fetcher = fetcher
         self._layouts: dict[tuple[bytes, ...], Layout] = task.stage.get((op, "layouts"), dict)
-        self._reader_zone: str = task.inputs.parameters(op.slot)["time_zone"]
         self._tails: dict[int, memoryview] = {}
         self._postscripts: dict[int, Postscript] = {}
 
@@ -211,7 +210,7 @@ class Splits:
     def _zones(self, layout: Layout, footer: StripeFooter) -> tuple[bytes, bytes]:
         if not layout.has_timestamps:
             return UTC, UTC
-        directory, reader = self._op.options["time_zones"], self._reader_zone
+        directory, reader = self._op.options["time_zones"], self._fetcher.splits[0]["reader_zone"]
         return zone_table(directory, footer.time_zone or reader), zone_table(directory, reader)
 
 

@@ -10,7 +10,7 @@ from tests.support.sanitizers import sanitized_device
 
 SOURCE = """
 #include "io/parquet/rle.h"
-#include "io/parquet/snappy.h"
+#include "io/snappy/expand.h"
 struct Stream { const u8* source; i64 size; u8* out; i64 count; i64 width, limit; u8* valid; };
 KERNEL(snappy, Stream) {
   const bool valid = expand_snappy({args.source, args.source + args.size}, args.out, args.count);

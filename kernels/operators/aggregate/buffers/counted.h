@@ -1,7 +1,7 @@
 // The buffer of percentile and mode: rows of a value and its count, each after its size as a
 // big-endian i32, and then a size of -1. No value is there twice.
 #pragma once
-#include "operators/aggregate/buffers/big_endian.h"
+#include "core/big_endian.h"
 #include "operators/aggregate/buffers/unsafe_reader.h"
 #include "expressions/nested/sets.h"
 

@@ -2,7 +2,7 @@
 // Big-endian: an i32 that Spark alone uses, the f64 error, the i64 count of values, the i32 count
 // of samples, and then the samples.
 #pragma once
-#include "operators/aggregate/buffers/big_endian.h"
+#include "core/big_endian.h"
 #include "operators/aggregate/buffers/heap_sort.h"
 #include "operators/aggregate/buffers/unsafe_writer.h"
 

@@ -8,6 +8,7 @@ import org.apache.spark.sql.types.{DoubleType, FloatType}
 
 /** Sorts out the filters that Spark's reader would push down, for the worker to match it. */
 private[io] final class PushedFilters(filters: Seq[Expression]) {
+  import PushedFilters._
 
   /** The filters that the worker can test against a row group's statistics. */
   def forStatistics: Seq[Expression] = filters.filterNot(_.exists {
@@ -50,16 +51,18 @@ private[io] final class PushedFilters(filters: Seq[Expression]) {
     case _ => isConstant(part)
   }
 
-  private def isConstant(value: Expression): Boolean =
-    value.isInstanceOf[Literal] || value.isInstanceOf[ScalarSubquery]
-
   private def isOfStoredFloat(test: Expression): Boolean =
     test.children.filterNot(isConstant) match {
       case Seq(value) => isStored(value) && Seq(FloatType, DoubleType).contains(value.dataType)
       case _ => false
     }
+}
 
-  private def isStored(value: Expression): Boolean = value match {
+private[io] object PushedFilters {
+  def isConstant(value: Expression): Boolean =
+    value.isInstanceOf[Literal] || value.isInstanceOf[ScalarSubquery]
+
+  def isStored(value: Expression): Boolean = value match {
     case field: GetStructField => isStored(field.child)
     case _ => value.isInstanceOf[Attribute]
   }

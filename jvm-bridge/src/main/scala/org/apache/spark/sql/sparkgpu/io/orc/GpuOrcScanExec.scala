@@ -1,14 +1,17 @@
 package org.apache.spark.sql.sparkgpu.io.orc
 
+import java.util.TimeZone
+
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.expressions.Expression
 import org.apache.spark.sql.catalyst.util.ResolveDefaultColumns
 import org.apache.spark.sql.execution.{FileSourceScanExec, SparkPlan}
+import org.apache.spark.sql.execution.datasources.PartitionedFile
 import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat
 import org.apache.spark.sql.execution.metric.{SQLMetric, SQLMetrics}
 import org.apache.spark.sql.sparkgpu.expressions.TimeZoneTables
 import org.apache.spark.sql.sparkgpu.fragment.Converter
-import org.apache.spark.sql.sparkgpu.io.{GpuFileScan, PushedFilters}
+import org.apache.spark.sql.sparkgpu.io.{GpuFileScan, PushedFilters, SplitsRDD}
 import org.apache.spark.sql.sparkgpu.plan.{ExpressionWriter, FragmentWriter}
 import org.apache.spark.sql.sparkgpu.protocol.Metric
 import org.apache.spark.sql.sparkgpu.runtime.TaskInput
@@ -41,7 +44,7 @@ case class GpuOrcScanExec(
   }
 
   override protected def slotInputs: RDD[Seq[TaskInput]] =
-    new OrcSplitsRDD(scan, GpuFileScan.hadoopOf(scan), isOneTask)
+    new SplitsRDD(scan, GpuFileScan.hadoopOf(scan), isOneTask, GpuOrcScanExec.ReaderZone)
 
   private def options: JValue = {
     val conf = GpuFileScan.settingsOf(scan)
@@ -66,6 +69,11 @@ case class GpuOrcScanExec(
 }
 
 object GpuOrcScanExec extends Converter {
+
+  /** ORC reads timestamps in the zone of the executor's JVM, not in the session's. */
+  private val ReaderZone = (_: PartitionedFile) =>
+    List("reader_zone" -> JString(TimeZone.getDefault.getID))
+
   override def convert: PartialFunction[SparkPlan, Either[String, SparkPlan]] = {
     case scan: FileSourceScanExec if scan.relation.fileFormat.getClass == classOf[OrcFileFormat] =>
       OrcSupport.reasonAgainst(scan).toLeft(of(scan))

@@ -1,7 +1,7 @@
 package org.apache.spark.sql.sparkgpu.io.orc
 
 import org.apache.spark.sql.catalyst.expressions._
-import org.apache.spark.sql.execution.ScalarSubquery
+import org.apache.spark.sql.sparkgpu.io.PushedFilters.{isConstant, isStored}
 
 /**
  * The parts of filters that ORC's library may test against statistics, and get wrong. The worker's
@@ -21,13 +21,5 @@ private[orc] object PushedTests {
         case _ => Nil
       }
     case _ => Nil
-  }
-
-  private def isConstant(value: Expression): Boolean =
-    value.isInstanceOf[Literal] || value.isInstanceOf[ScalarSubquery]
-
-  private def isStored(value: Expression): Boolean = value match {
-    case field: GetStructField => isStored(field.child)
-    case _ => value.isInstanceOf[Attribute]
   }
 }

@@ -1,6 +1,6 @@
 // Snappy for a block of one lane, which expands one element after another.
 #pragma once
-#include "io/parquet/snappy_element.h"
+#include "io/snappy/element.h"
 
 // Expands the next element, whatever it is.
 DEVICE bool expand_element(Bytes& in, const u8* start, u8*& out, const u8* end) {

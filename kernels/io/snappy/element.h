@@ -1,6 +1,6 @@
 // One element of a Snappy stream: a tag byte, up to four more bytes, and a literal's own bytes.
 #pragma once
-#include "io/parquet/bytes.h"
+#include "io/bytes.h"
 #include "core/unaligned.h"
 
 struct Element {

@@ -1,7 +1,7 @@
 // Snappy's raw format: a length, then elements that are literal bytes or copies of earlier output.
 #pragma once
-#include "io/parquet/snappy_block.h"
-#include "io/parquet/snappy_lane.h"
+#include "io/snappy/block.h"
+#include "io/snappy/lane.h"
 
 // Whether `in` is well formed and gives exactly `size` bytes. A block's lanes call it together.
 template <int LANES = BLOCK>

@@ -1,7 +1,7 @@
 // Snappy for a block of many lanes. Each lane parses one element of a window of the input. Then
 // lanes take bytes of the output, so that a long element costs no more than many short ones.
 #pragma once
-#include "io/parquet/snappy_element.h"
+#include "io/snappy/element.h"
 #include "io/records.h"
 #include "core/spans.h"
 
