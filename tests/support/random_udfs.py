@@ -8,6 +8,7 @@ import base64
 import json
 import re
 import sys
+import warnings
 from random import Random
 
 PRELUDE = """
@@ -208,24 +209,29 @@ def outcome(udf, row):
         return None
 
 
+def random_udf(seed, count, rows):
+    """The UDF, and its functions' sources, its rows and their results."""
+    random = Random(seed)
+    sources = [function(random, number) for number in range(count)]
+    branches = "".join(f"    if k == {k}: return show(f{k}(i, f, s, t))\n" for k in range(count))
+    scope = {"__name__": "__main__"}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SyntaxWarning)
+        exec("\n".join([PRELUDE, *sources, f"def udf(k, i, f, s, t):\n{branches}"]), scope)
+    table = [[k, *arguments(random)] for k in range(count) for _ in range(rows)]
+    expected = [outcome(scope["udf"], row) for row in table]
+    return scope["udf"], {"sources": sources, "rows": table, "expected": expected}
+
+
 def main(seed, count, rows, cloudpickle_folder):
     sys.path[0] = cloudpickle_folder
     import cloudpickle
 
-    random, count = Random(seed), int(count)
-    sources = [function(random, number) for number in range(count)]
-    branches = "".join(f"    if k == {k}: return show(f{k}(i, f, s, t))\n" for k in range(count))
-    scope = {"__name__": "__main__"}
-    exec("\n".join([PRELUDE, *sources, f"def udf(k, i, f, s, t):\n{branches}"]), scope)
-    table = [[k, *arguments(random)] for k in range(count) for _ in range(int(rows))]
-    printed = {
-        "version": "{}.{}".format(*sys.version_info),
-        "pickled": base64.b64encode(cloudpickle.dumps((scope["udf"], None))).decode(),
-        "sources": sources,
-        "rows": table,
-        "expected": [outcome(scope["udf"], row) for row in table],
-    }
-    json.dump(printed, sys.stdout)
+    udf, cases = random_udf(seed, int(count), int(rows))
+    pickled = base64.b64encode(cloudpickle.dumps((udf, None))).decode()
+    json.dump(
+        {"version": "{}.{}".format(*sys.version_info), "pickled": pickled, **cases}, sys.stdout
+    )
 
 
 if __name__ == "__main__":

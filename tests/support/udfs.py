@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 
 import pyarrow as pa
-from pyspark import cloudpickle
+import pytest
 
 from spark_gpu.columnar.arrow import arrow_type
 from spark_gpu.executor.fragment import run_fragment
@@ -25,6 +25,7 @@ _EPOCH = datetime.date(1970, 1, 1)
 
 def described(function):
     """As by describe.py, without the time for a process."""
+    cloudpickle = pytest.importorskip("pyspark.cloudpickle")
     loaded, _ = describe.Unpickler(io.BytesIO(cloudpickle.dumps((function, None)))).load()
     return json.dumps(describe.description_of(loaded))
 

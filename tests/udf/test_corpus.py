@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 
 import pytest
-from pyspark import cloudpickle
 
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.device import open_device
@@ -17,6 +16,7 @@ STEP = 1 if os.environ.get("SPARK_GPU_UDF_CORPUS") == "all" else 24
 @pytest.fixture(scope="module")
 def compiled():
     """They are pickled as those of a script or a notebook are."""
+    cloudpickle = pytest.importorskip("pyspark.cloudpickle")
     cloudpickle.register_pickle_by_value(udf_corpus)
     found = []
     for udf in udf_corpus.CORPUS:
