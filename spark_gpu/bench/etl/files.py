@@ -16,6 +16,8 @@ _SALES = """SELECT country, status, count(*), sum(price * quantity), max(ship_da
     count(DISTINCT product) FROM %s GROUP BY ALL"""
 _BASKETS = """SELECT kind, country, count(*), sum(item.quantity * item.price) FROM (SELECT kind,
     "user".geo.country AS country, unnest(items) AS item FROM %s) GROUP BY ALL"""
+_DAYS = 10
+"""Spark reads a few nested fields so quickly that a job takes the events this many times."""
 _INTO = "COPY (%s) TO '{output}' (PER_THREAD_OUTPUT, FORMAT %s)"
 
 
@@ -130,9 +132,9 @@ def orc_report(shop: Shop) -> DataFrame:
     return _sales(shop.spark.read.orc(shop.path("orders_orc")))
 
 
-@job(_BASKETS % _EVENTS)
+@job(_BASKETS % f"read_parquet([{', '.join([_EVENTS] * _DAYS)}])")
 def nested_report(shop: Shop) -> DataFrame:
-    return _baskets(shop.table("events"))
+    return _baskets(shop.spark.read.parquet(*[shop.path("events")] * _DAYS))
 
 
 @job(_INTO % (f"FROM {_EVENTS} WHERE kind <> 'search'", "parquet"), writes="parquet")
