@@ -202,7 +202,7 @@ class _Reader:
             case "LOAD_CONST", _:
                 yield "constant", operand
             case "LOAD_COMMON_CONSTANT", _:
-                yield ("give_up",) if "Error" in str(operand) else ("constant", SHORTCUT)
+                yield ("give_up",) if "Error" in operand else ("constant", SHORTCUT)
             case "RETURN_CONST", _:
                 yield from [("constant", operand), ("return_value",)]
             case "BUILD_SLICE", _ if following.name == "BINARY_SUBSCR" or following.operand == "[]":

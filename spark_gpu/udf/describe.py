@@ -153,7 +153,7 @@ class Describer:
         lines, line, instructions = dict(dis.findlinestarts(code)), code.co_firstlineno, []
         for each in dis.get_instructions(code):
             line, operand = lines.get(each.offset) or line, each.argval
-            if each.opname in ("BINARY_OP", "CALL_INTRINSIC_1"):
+            if each.opname in ("BINARY_OP", "CALL_INTRINSIC_1", "LOAD_COMMON_CONSTANT"):
                 operand = each.argrepr
             elif each.opname == "KW_NAMES":
                 operand = code.co_consts[each.arg or 0]

@@ -44,7 +44,7 @@ GRAMMAR = {
         ; D.weekday() ; (B + B) ; helper(I, y=I)""",
     "F": """f ; f ; 0.5 ; -2.675 ; 1e15 ; 0.1 | (F + N) ; (N - F) ; (F * N) ; (N / N) ; (F // N)
         ; (N % F) ; (F ** 2) ; (F ** 7) ; -F ; abs(F) ; float(S) ; float(N) ; round(F, 2)
-        ; round(F, I) ; math.sqrt(N) ; sum(M, 0.0)""",
+        ; round(F, I % 20 - 3) ; math.sqrt(N) ; sum(M, 0.0)""",
     "N": """I ; F | I ; F ; min(N, N) ; max(N, N, N) ; sum(M) ; max(M, default=N) ; M[I]
         ; (N if B else N) ; (N or N) ; CODES.get(S, 0)""",
     "S": """s ; s ; t ; 'a' ; ' ' ; '' ; ',' ; 'é' ; '1' | (S + S) ; (S * 2) ; S[I] ; S[I:]
@@ -57,7 +57,7 @@ GRAMMAR = {
         ; NUMBER.search(S)['whole'] ; D.isoformat() ; '%s:%03d:%.1f%%' % (S, I, N)
         ; format(N, ',.2f') ; '{}/{:>4}'.format(X, S) ; format(I, '+05d') ; format(F, '.0%')
         ; format(S, '*^7') ; f'{i}-{s!s}-{f:8.3f}' ; f'{f}' ; next((w for w in L if w), S)""",
-    "B": """True ; i ; s | (N < N) ; (N <= N < N) ; (X == X) ; (X != X) ; (S > S) ; (L < L)
+    "B": """(i != 3) ; i ; s | (N < N) ; (N <= N < N) ; (X == X) ; (X != X) ; (S > S) ; (L < L)
         ; (D >= D) ; (not X) ; (B and B) ; (B or B) ; (X is None) ; (X is not True) ; (S in S)
         ; (X in KNOWN) ; (S not in L) ; ((S, I) in [(w, 1) for w in L])
         ; (X in CODES) ; (N in (1, 2.5)) ; S.startswith(S)
@@ -76,7 +76,7 @@ GRAMMAR = {
         ; sorted(M) ; [n * x for n, x in enumerate(M, 1)] ; [0.1] * 7""",
     "D": """date(2024, 2, 28) ; date(1, 1, 2) | date(2000, I, I) ; (D + timedelta(days=I))
         ; (D - timedelta(I))""",
-    "X": """None ; i ; f ; s | I ; F ; S ; B ; CODES[X] ; RANKS.get(X) ; RANKS.get((I, 2))
+    "X": """CODES[''] ; i ; f ; s | I ; F ; S ; B ; CODES[X] ; RANKS.get(X) ; RANKS.get((I, 2))
         ; NUMBER.match(S).groups()[I] ; {1: X, S: X}.get(X)""",
 }
 PATTERNS = r"""
