@@ -7,8 +7,12 @@ import pytest
 
 from integration.harness import ALL_TYPES, column_name, run_query
 from integration.harness.coverage import claim, reaching_the_device
+from integration.harness.scans import NOT_ADAPTIVE
 
 CLASSES = claim("StructsToCsv")
+PARSING = claim("CsvToStructs")
+PARSED = "from_csv(text, 'id int, name string, day date')"
+STRICT = "from_csv(text, 'id int, name string, day date', map('mode', 'FAILFAST'))"
 WRITE_OPTIONS = {
     "sep": [",", "\t", "||", "é", ".", " ", '"'],
     "quote": ['"', "'", "", " "],
@@ -94,3 +98,53 @@ def test_to_csv_of_a_lone_null_is_null(same_as_spark):
 def test_what_to_csv_leaves_to_spark(spark, call, reason):
     outcome = run_query(spark, f"SELECT {call} FROM awkward", {"spark.gpu.fallback": "fail"})
     assert reason in outcome.error.message
+
+
+@pytest.fixture(scope="module", autouse=True)
+def lines(parquet_view):
+    texts = ['1,"7,\\"b",2024-02-29', "2,,", "three,c,", "4", "", " ", "6,a\nb,", None]
+    # Spark ends a line at U+FFFF, and keeps the rest for the next row, so that row is the last.
+    texts = [*texts * 40, "6,a\uffffb,"]
+    parquet_view("lines", pa.table({"n": range(len(texts)), "text": texts}))
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"SELECT *, {PARSED} FROM lines",
+        f"SELECT n, if({PARSED}.id = 1, n, 0), {PARSED}.day FROM lines",
+        f"SELECT from_csv(upper({PARSED}.name), 'x long, y string') FROM lines",
+        f"SELECT {PARSED} FROM lines WHERE n > 5 AND {PARSED}.id > 1",
+        f"SELECT {PARSED}.id, max({PARSED}.name) FROM lines GROUP BY 1",
+        f"SELECT {STRICT} FROM lines WHERE n % 8 IN (1, 7)",
+        f"SELECT {PARSED}.id + 9 div n FROM lines WHERE {PARSED}.id = 2",
+    ],
+)
+def test_from_csv(spark, same_as_spark, query):
+    with reaching_the_device(spark, PARSING):
+        same_as_spark(query, on_device=["GpuFromCsv"], error=False)
+
+
+@pytest.mark.parametrize(
+    "call", [STRICT, "from_csv(repeat(text, 30000), 'a int')", "from_csv(string(9 div n), 'a int')"]
+)
+def test_from_csv_fails_only_on_rows_that_spark_evaluates(same_as_spark, call):
+    rows = f"SELECT n, {call} AS parsed FROM lines WHERE n < 3"
+    same_as_spark(rows, on_device=["GpuFromCsv"], error=True)
+    others = "SELECT n + 9 AS id FROM lines"
+    query = f"SELECT /*+ BROADCAST(others) */ parsed FROM ({rows}) JOIN ({others}) others ON n = id"
+    same_as_spark(query, NOT_ADAPTIVE, on_device=["GpuFromCsv"])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        f"if(n % 8 < 2, {PARSED}.id, 0)",
+        "from_csv(text, 'id int', map('mode', 'DROPMALFORMED'))",
+        "from_csv(text, 'id int', map('sep', '||'))",
+        "from_csv(text, 'id int, name string, _corrupt_record string').name",
+    ],
+)
+def test_what_from_csv_leaves_to_spark(same_as_spark, call):
+    outcome = same_as_spark(f"SELECT {call} FROM lines", on_spark=["Project"])
+    assert "GpuFromCsv" not in outcome.plan

@@ -1,4 +1,7 @@
-"""from_json and to_json in each place of a plan. integration/io/ has them on random documents."""
+"""from_json and to_json in each place of a plan, and JSON paths. integration/io/ has more."""
+
+import os
+from random import Random
 
 import pyarrow as pa
 import pytest
@@ -110,3 +113,63 @@ def test_what_to_json_leaves_to_spark(spark, call, reason):
 
 def test_an_error_within_to_json_is_sparks(same_as_spark):
     same_as_spark("SELECT to_json(struct(9 div (n - 7))) FROM documents", error="DIVIDE_BY_ZERO")
+
+
+PATH_ROWS = int(os.environ.get("SPARK_GPU_JSON_PATHS", 6000))
+
+
+def random_document(random, depth):
+    """Few names, which repeat, and many arrays, so that most paths find something."""
+    items = range(random.randrange(4))
+    if depth == 0 or random.random() < 0.15:
+        scalars = r"""1 -0 1.50 null true "" "é🙂\n" '"' "\ud83d\ude42" [] {}"""
+        return random.choice(scalars.split() if random.random() < 0.98 else [r'"\ud83d"', "[1,]"])
+    if random.random() < 0.65:
+        return f"[{' , '.join(random_document(random, depth - 1) for _ in items)}]"
+    members = (f'"{random.choice("aaab?")}" : {random_document(random, depth - 1)}' for _ in items)
+    return f"{{{','.join(members)}}}"
+
+
+def random_path(random):
+    odd = [
+        ".*",
+        "['*']",
+        " ['a']",
+        "[ 0]",
+        "[0 ]",
+        ". a",
+        ".a ",
+        "..a",
+        " ",
+        "['?']",
+        ".?",
+        "[",
+        "x",
+    ]
+    steps = ["[*]"] * 40 + [".a", "[0]"] * 15 + ["['b']", "[1]"] * 3 + odd
+    return "$" + "".join(random.choices(steps, k=random.randrange(5)))
+
+
+def test_any_json_path(same_as_spark, parquet_view):
+    random = Random(0)
+    rows = [(random_document(random, 5), random_path(random)) for _ in range(PATH_ROWS)]
+    endings = ["", " x", "x", ",", "_", "$", ":", "é", "€", "×", "🙂", "\x7f", "\x00"]
+    rows += [
+        (word + ending, "$")
+        for word in ("true", "null", "1", "1e2", '"a"', "")
+        for ending in endings
+    ]
+    rows += [("[1]", None), (None, "$"), ("[1]", ""), ("[1]", " $"), ("[1]", f"$[{2**63 - 1}]")]
+    rows += [("[" * 40 + "1" + "]" * 40, "$" + "[0][*]" * 20)]
+    texts, paths = zip(*rows, strict=True)
+    parquet_view("paths", pa.table({"text": texts, "path": paths}))
+    calls = (
+        f"get_json_object(text, {path})" for path in ("path", "'$'", "'$[*].a'", "'a'", "null")
+    )
+    outcome = same_as_spark(f"SELECT *, {', '.join(calls)} FROM paths", error=False)
+    assert sum(row[2] is not None for row in outcome.rows) > PATH_ROWS / 4
+
+
+def test_an_index_that_overflows_fails(same_as_spark):
+    path = "concat('$[', repeat('9', least(n, 19)), ']')"
+    same_as_spark(f"SELECT get_json_object(text, {path}) FROM documents", error=True)

@@ -71,6 +71,11 @@ def shown(name, type):
     return f"string({name}) AS {name}" if type.holds(TIMES | NESTED) else name
 
 
+def as_map(options):
+    texts = (f"string(x'{text.encode().hex()}')" for pair in options.items() for text in pair)
+    return f"map({', '.join(texts)})"
+
+
 def random_scan(random, path, format, row, options):
     """Some of the columns, and perhaps a filter that Spark's parser applies."""
     columns = [shown(*each) for each in zip(row.names, row.parts, strict=True)]
@@ -124,9 +129,6 @@ def test_from_json_and_to_json(same_as_spark, parquet_view, seed):
     documents = [*records.random_lines(random, LINES, make, 0.15), None, b"", b" "]
     parquet_view("documents", pa.table({"bytes": pa.array(documents, pa.binary())}), files=1)
 
-    def as_map(options):
-        return f"map({', '.join(repr(each) for pair in options.items() for each in pair)})"
-
     reading = some_of(random, {key: JSON[key] for key in JSON if key != "mode"})
     writing = some_of(random, {"ignoreNullFields": ["false"], "dateFormat": ["d MMM yyyy"]})
     options = as_map(reading | {"mode": "permissive"})
@@ -136,3 +138,20 @@ def test_from_json_and_to_json(same_as_spark, parquet_view, seed):
     query = f"SELECT bytes, string(parsed), {written} FROM ({rows})"
     conf = ALWAYS | some_of(random, SETTINGS) | {"spark.gpu.fallback": "fail"}
     same_as_spark(query, conf, ordered=True, on_device=["GpuFromJson"])
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_from_csv(same_as_spark, parquet_view, seed):
+    random = Random(seed)
+    row, options = records.random_row(random, 0), some_of(random, CSV) | {"mode": "permissive"}
+    make = partial(records.csv_line, random, row, 0.04, **options)
+    lines = [*records.random_lines(random, LINES, make, 0.15), None, b"", b" "]
+    parquet_view("lines", pa.table({"bytes": pa.array(lines, pa.binary())}), files=1)
+    schema = ", ".join(f"{n} {records.ddl(t)}" for n, t in zip(row.names, row.parts, strict=True))
+    calls = [
+        f"from_csv(string(bytes), '{schema}, {CORRUPT} string', {as_map(options)})",
+        f"from_csv(string(bytes), '{schema}').{random.choice(row.names)}",
+    ]
+    query = f"SELECT bytes, {', '.join(f'string({call})' for call in calls)} FROM lines"
+    conf = ALWAYS | some_of(random, SETTINGS) | {"spark.gpu.fallback": "fail"}
+    same_as_spark(query, conf, ordered=True, on_device=["GpuFromCsv"])

@@ -23,19 +23,26 @@ DEVICE_NOINLINE void put_json_escape(TextWriter& out, int unit) {
   put_hex(out, unit, 4);
 }
 
-DEVICE void put_json_string(TextWriter& out, JsonReader& reader) {
+// Jackson escapes surrogates when it writes bytes. When it writes a Java string it does not, and a
+// lone one then makes this false.
+DEVICE bool put_json_string(TextWriter& out, JsonReader& reader, bool as_java_string) {
   const u8 quote = reader.text.data[reader.at++];
+  bool is_whole = true;
   out.put('"');
-  for (int point; (point = reader.next_in_string(quote)) >= 0;) {
-    if (point > 0xffff) {
+  for (;;) {
+    int point = as_java_string ? reader.next_whole_in_string(quote) : reader.next_in_string(quote);
+    if (point < 0) break;
+    if (point > 0xffff && !as_java_string) {
       put_json_escape(out, 0xd800 + (point - 0x10000) / 1024);
       point = 0xdc00 + point % 1024;
     }
-    const bool is_escaped =
-        point < ' ' || point == '"' || point == '\\' || point >> 11 == 0xd800 >> 11;
+    const bool is_surrogate = point >> 11 == 0xd800 >> 11;
+    const bool is_escaped = point < ' ' || point == '"' || point == '\\' || is_surrogate;
     is_escaped ? put_json_escape(out, point) : put_point(out, point);
+    is_whole &= !(is_surrogate && as_java_string);
   }
   out.put('"');
+  return is_whole;
 }
 
 template <bool SHORTEST>
@@ -56,24 +63,31 @@ DEVICE void put_json_number(TextWriter& out, JsonReader& reader) {
   out.append(quote);
 }
 
-// Writes the value that starts at `begin`. A top-level string is written without quotes or escapes.
+// Writes the value that the reader is at, and moves past it.
 template <bool SHORTEST>
-DEVICE_NOINLINE bool put_json_value(TextWriter& out, Str text, i64 begin) {
-  JsonReader reader{text, begin};
-  if (reader.is_quote(reader.peek())) return put_json_text(out, reader);
+DEVICE_NOINLINE bool copy_json_value(TextWriter& out, JsonReader& reader, bool as_java_string) {
+  bool is_whole = true;
   int depth = 0;
   do {
     const u8 token = reader.next_token();
     const i64 start = reader.at;
     if (reader.is_quote(token)) {
-      put_json_string(out, reader);
+      is_whole &= put_json_string(out, reader, as_java_string);
     } else if (token == '-' || u32(token - '0') < 10) {
       put_json_number<SHORTEST>(out, reader);
     } else {
       reader.at += token == 'f' ? 5 : token == 't' || token == 'n' ? 4 : 1;
       depth += int(token == '{' || token == '[') - int(token == '}' || token == ']');
-      out.append(between(text, start, reader.at));
+      out.append(between(reader.text, start, reader.at));
     }
   } while (depth > 0);
-  return true;
+  return is_whole;
+}
+
+// Writes the value that starts at `begin`. A top-level string is written without quotes or escapes.
+template <bool SHORTEST>
+DEVICE_NOINLINE bool put_json_value(TextWriter& out, Str text, i64 begin) {
+  JsonReader reader{text, begin};
+  if (reader.is_quote(reader.peek())) return put_json_text(out, reader);
+  return copy_json_value<SHORTEST>(out, reader, false);
 }

@@ -1,104 +1,26 @@
 // Parses lines of CSV into columns.
 #pragma once
-#include "io/csv/tokens.h"
-#include "io/lines/records.h"
-#include "io/lines/scalars.h"
+#include "io/csv/fields.h"
 
-struct CsvArgs {
-  Records records;
-  CsvDialect dialect;
-  TimeFormats formats;
-  Str null_value, empty_value, nan, infinity, negative_infinity;
-  const i32* column_of_field;  // -1 for a field that the query does not read
-  i64 mapped_fields;           // the entries in that table
-  i64 required_fields;         // -1 if a line may have any number
-  i64 most_fields, most_bytes;
+struct ColumnSink {
+  const Records& records;
+  i64 line;
+  Slab& slab;
+
+  DEVICE const TypeNode& type_of(i32 column) const { return records.type_of(column); }
+  DEVICE void store(i32 column, Str text) { records.store(column, line, text); }
+  DEVICE void store_bits(i32 column, u128 bits) { records.store_bits(column, line, bits); }
+
+  DEVICE bool unescape(const CsvDialect& dialect, Str& text) {
+    const Str escaped = text;
+    return slab.write(text.size, text,
+                      [&](u8* to, i64) INLINED { return unescape_csv(dialect, escaped, to); });
+  }
 };
-
-struct LineContents {
-  bool is_blank, has_quote, is_rare;
-};
-
-// univocity takes a zero byte for no character, and drops a byte-order mark from its first line.
-DEVICE LineContents contents_of(const CsvDialect& dialect, Str text) {
-  u64 all = 0, visible = 0, quotes = 0, rare = 0;
-  for (i64 at = 0; at < text.size; at += 8) {
-    const i64 left = text.size - at;
-    const u64 spaces = left < 8 ? ' ' * EACH_BYTE << 8 * left : 0;
-    const u64 word = leading_bytes(text.data + at, left) | spaces;
-    all |= word;
-    visible |= ~bytes_below(word, ' ' + 1);
-    quotes |= bytes_equal(word, dialect.quote);
-    if (bytes_below(word, '\r' + 1)) {
-      rare |= bytes_equal(word, 0) | bytes_equal(word, '\n') | bytes_equal(word, '\r');
-    }
-  }
-  if (all & TOP_BITS) {
-    rare |= !dialect.is_utf8 || !is_valid_utf8(text) || first_point(text) == 0xfeff;
-  }
-  return {!(visible & TOP_BITS), quotes != 0, rare != 0};
-}
-
-DEVICE bool read_csv_boolean(Str text, u128& bits) {
-  const NumberReader word(text);
-  bits = text.size == 4 && word.is("true");
-  return bits || (text.size == 5 && word.is("false"));
-}
-
-DEVICE bool read_special_float(const CsvArgs& args, Str text, i32 width, u128& bits) {
-  const u64 special = equal(text, args.nan)                 ? 0x7ff8000000000000
-                      : equal(text, args.negative_infinity) ? 0xfff0000000000000
-                      : equal(text, args.infinity)          ? 0x7ff0000000000000
-                                                            : 0;
-  bits = floating_bits(bit_cast<f64>(special), width);
-  return special;
-}
-
-DEVICE bool store_field(const CsvArgs& args, CsvField field, i32 column, i64 line, Slab& slab) {
-  Str text = field.text;
-  if (text.size == 0 && !field.is_quoted) return true;
-  if (text.size == 0) text = args.empty_value;
-  const auto unescape = [&](u8* to, i64)
-                            INLINED { return unescape_csv(args.dialect, field.text, to); };
-  if (field.has_escapes && !slab.write(text.size, text, unescape)) return false;
-  if (equal(text, args.null_value)) return true;
-
-  const TypeNode& type = args.records.type_of(column);
-  if (type.kind == TypeKind::STRING) return args.records.store(column, line, text), true;
-  u128 bits = 0;
-  if (type.kind == TypeKind::BOOLEAN) {
-    if (!read_csv_boolean(text, bits)) return false;
-  } else if (type.kind != TypeKind::FLOATING || !read_special_float(args, text, type.width, bits)) {
-    if (!read_scalar(type, args.formats, text, bits)) return false;
-  }
-  args.records.store_bits(column, line, bits);
-  return true;
-}
-
-DEVICE LineVerdict parse_csv_line(const CsvArgs& args, Str text, i64 line, Slab& slab) {
-  const LineContents contents = contents_of(args.dialect, text);
-  if (contents.is_blank || text.data[0] == args.dialect.comment) return LineVerdict::NO_ROW;
-  const bool is_pruned = args.required_fields < 0;
-  if (is_pruned && args.mapped_fields == 0) return LineVerdict::ROW;
-  if (contents.is_rare || text.size > args.most_bytes) return LineVerdict::REFUSED;
-
-  // Spark tokenizes the whole line, which can fail only on quotes or on too many fields.
-  const bool may_stop = is_pruned && !contents.has_quote && text.size < args.most_fields;
-  CsvTokenizer tokenizer{args.dialect, text.data, text.data + text.size};
-  i64 fields = 0;
-  for (;; tokenizer.at++) {
-    CsvField field;
-    if (!tokenizer.read(field)) return LineVerdict::REFUSED;
-    const i32 column = fields < args.mapped_fields ? args.column_of_field[fields] : -1;
-    if (column >= 0 && !store_field(args, field, column, line, slab)) return LineVerdict::REFUSED;
-    fields++;
-    if (tokenizer.at == tokenizer.end || (may_stop && fields == args.mapped_fields)) break;
-  }
-  return row_if(fields <= args.most_fields && (is_pruned || fields == args.required_fields));
-}
 
 KERNEL(parse_csv, CsvArgs) {
   parse_records(args.records, LineVerdict::REFUSED, [&](Str text, i64 line, Slab& slab) INLINED {
-    return parse_csv_line(args, text, line, slab);
+    ColumnSink sink{args.records, line, slab};
+    return parse_csv_line(args, text, sink);
   });
 }

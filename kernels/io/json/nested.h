@@ -73,9 +73,7 @@ struct NestedJsonWriter {
     }
     u128 bits = 0;
     if (!read_json_scalar(schema, type, cursor, bits) || !has_room(type.width)) return false;
-    if (type.width >= 8) store_unaligned(to, u64(bits));
-    if (type.width == 16) store_unaligned(to + 8, u64(bits >> 64));
-    for (i32 at = 0; at < type.width % 8; at++) to[at] = u8(u32(bits) >> 8 * at);
+    store_low_bytes(to, bits, type.width);
     return true;
   }
 

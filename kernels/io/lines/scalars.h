@@ -160,3 +160,11 @@ DEVICE bool read_scalar(const TypeNode& type, const TimeFormats& formats, Str te
   bits = u64(time);
   return is_read;
 }
+
+// Such a value as a part of a nested one.
+DEVICE void store_low_bytes(u8* to, u128 bits, i32 width) {
+  if (width >= 8) store_unaligned(to, u64(bits));
+  if (width == 16) store_unaligned(to + 8, u64(bits >> 64));
+  if (width == 4) store_unaligned(to, u32(bits));
+  for (i32 at = 0; at < width % 4; at++) to[at] = u8(u32(bits) >> 8 * at);
+}

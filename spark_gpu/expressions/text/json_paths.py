@@ -1,30 +1,57 @@
-"""get_json_object, with a constant path of names and indexes, and json_tuple."""
+"""get_json_object and json_tuple."""
 
 import re
+from base64 import b64decode
 
-from spark_gpu.codegen.declarations import Unsupported
-from spark_gpu.codegen.row import Row, Value, expression
+from spark_gpu.codegen.declarations import ANY
+from spark_gpu.codegen.releases import is_before
+from spark_gpu.codegen.row import Row, Value, all_of, boolean, expression
 from spark_gpu.device.headers import declared_struct
 from spark_gpu.expressions.nested import values as nested
 from spark_gpu.expressions.text.writing import (
     constant_operand,
     prints_shortest_digits,
     repaired,
+    scratch,
     written,
 )
 from spark_gpu.plan.expression import Expression
 
 # Spark skips white space before a name, and takes a star there for a wildcard.
 _STEP = r"\.\s*([^.\[\s*][^.\[]*)|\['\s*([^'?\s*][^'?]*)'\]|\[([0-9]{1,9})\]"
+_OWN_STEPS = 16
 _JsonStep = declared_struct("expressions/text/json_path.h", "JsonStep")
 
 
-@expression("GetJsonObject", takes={"string"})
+@expression("GetJsonObject", takes={"string"}, fields={"identifierParts": ANY})
 def get_json_object(row: Row, node: Expression) -> Value:
-    path = constant_operand(node, 1, "path")
-    if not re.fullmatch(rf"\$(?:{_STEP})+", path, re.ASCII):
-        raise Unsupported("get_json_object is supported only with a path of names and indexes")
-    steps = re.findall(_STEP, path, re.ASCII)
+    path = node.children[1]
+    if path.name == "Literal" and path.fields["value"] is not None:
+        text = constant_operand(node, 1, "path")
+        if re.fullmatch(rf"\$(?:{_STEP})+", text, re.ASCII):
+            return _at_one_place(row, node, re.findall(_STEP, text, re.ASCII))
+    return _at_any_path(row, node)
+
+
+def _at_any_path(row: Row, node: Expression) -> Value:
+    row.include("expressions/text/json_wildcards.h")
+    text, spelled = (repaired(row, row.evaluate(child)) for child in node.children)
+    identifier_parts = row.text(b64decode(node.fields.get("identifierParts", "")))
+    found, path = row.name("found"), row.name("path")
+    row.lines.add(f"Maybe<Str> {found}{{}};")
+    with row.when(all_of(text.valid, spelled.valid)):
+        steps = scratch(row, "PathStep", f"{spelled.code}.size / 2", _OWN_STEPS)
+        row.lines.add(f"JsonPath {path}{{{steps}}};")
+        parser = f"PathParser{{{spelled.code}, {boolean(not is_before(row, 4, 0))}}}"
+        outcome = row.let("JsonPath::Outcome", f"{parser}.parse({path})")
+        row.fail_if(f"{outcome} == JsonPath::FAILS")
+        operands = f"{nested.arena(row)}, {found}, {text.code}, {path}, {identifier_parts}"
+        follow = f"follow_json_path<{prints_shortest_digits(row)}>({operands})"
+        nested.reserve(row, follow, f"{outcome} == JsonPath::VALID")
+    return nested.maybe(row, node.type, found)
+
+
+def _at_one_place(row: Row, node: Expression, steps: list[tuple[str, str, str]]) -> Value:
     row.include("expressions/text/json_path.h")
     row.include("expressions/text/json_write.h")
     text = repaired(row, row.evaluate(node.children[0]))

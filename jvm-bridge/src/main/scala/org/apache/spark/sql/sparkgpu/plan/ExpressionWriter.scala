@@ -11,6 +11,8 @@ import org.apache.spark.sql.execution.{ScalarSubquery => SubqueryResult}
 import org.apache.spark.sql.sparkgpu.columnar.NestedWriter
 import org.apache.spark.sql.sparkgpu.expressions.{
   AggregateResult,
+  FromCsv,
+  JsonPaths,
   OrderedBytes,
   TimeZoneTables,
   ToCsv,
@@ -59,6 +61,11 @@ final class ExpressionWriter(planning: Boolean) {
     case ToJson(call) =>
       describe(expression, "StructsToJson", call.children, ToJson.fields(call))
         .replace(List("sql"), JString(call.prettyName))
+    case FromCsv(attempt, call) =>
+      describe(expression, "CsvToStructs", Seq(attempt, call.child), Nil)
+        .replace(List("sql"), JString(call.prettyName))
+    case call: GetJsonObject =>
+      describe(call, "GetJsonObject", call.children, JsonPaths.fields(call))
     case ToCsv(call) => describe(call, "StructsToCsv", call.children, ToCsv.fields(call))
     case _ if isSubquery(expression) => describe(expression, "ScalarSubquery", Nil, Nil)
     case _ => describe(expression, className(expression), expression.children, fields(expression))
