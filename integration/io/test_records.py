@@ -54,6 +54,23 @@ def test_compressed_files(compared, tmp_path, format, suffix, codec):
     (path := tmp_path / f"part.{suffix}").write_bytes(codec.compress(lines(format, range(9000))))
     metrics = compared(load(path, format), format)
     assert (metrics["numOutputRows"], metrics["sparkRows"]) == (9000, 0)
+    assert (metrics["deviceBytes"] > 0) == (suffix == "gz")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data + gzip.compress(b"1,a\n" + b"2" * 1_100_000 + b"\n3,c"),
+        lambda data: data + b"\0\0garbage",
+        lambda data: data[:-5] + b"\xff" + data[-4:],
+        gzip.decompress,
+    ],
+    ids=["long line", "garbage", "wrong checksum", "not gzip"],
+)
+def test_spark_takes_over_an_unusual_gzip_file(same_as_spark, tmp_path, damage):
+    (path := tmp_path / "part.gz").write_bytes(damage(gzip.compress(lines("csv", range(90_000)))))
+    query = load(path, "csv", lambda frame: frame.selectExpr("count(*)", "sum(id)"))
+    same_as_spark(query, NOT_ADAPTIVE, on_device=["GpuCsvScan"])
 
 
 @pytest.mark.parametrize("ignores", [False, True])

@@ -21,6 +21,7 @@ from tests.support.tasks import environment
 _UTC = b64encode(zlib.compress(struct.pack("<iiqii", 1, 0, -(1 << 60), 0, 0))).decode()
 OPTIONS = {
     "splits_lines": True,
+    "inflates_gzip": True,
     "compressed_suffixes": [".gz"],
     "time_zone": _UTC,
     "time_patterns": [None] * 3,
@@ -63,7 +64,11 @@ class ScannedLines(Scanned):
 
     def reread(self, slot, split, start, length):
         self.handed_back.append((split, start, length))
-        lines = hadoop_lines(Path(self.splits[split]["name"]).read_bytes(), start, length)
+        path = Path(self.splits[split]["name"])
+        if path.suffix == ".gz":
+            lines = hadoop_lines(zlib.decompress(path.read_bytes(), wbits=31))
+        else:
+            lines = hadoop_lines(path.read_bytes(), start, length)
         return iter([pa.record_batch([pa.array(lines, pa.binary())], ["line"])] * bool(lines))
 
     def parse(self, slot, request):

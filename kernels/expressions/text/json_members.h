@@ -9,41 +9,22 @@ struct JsonMember {
   i64 start = -1;  // where the last non-null value of that name starts
 };
 
-// The document must have been validated already.
-DEVICE void skip_json_value(JsonReader& reader) {
-  int depth = 0;
-  do {
-    const u8 token = reader.next_token();
-    const int step = int(token == '{' || token == '[') - int(token == '}' || token == ']');
-    if (step || token == ',' || token == ':') {
-      reader.at++;
-    } else {
-      reader.skip_scalar();
-    }
-    depth += step;
-  } while (depth > 0);
-}
-
 // Returns false where Spark gives a row of nulls: the document is malformed, is not an object, or
 // has a requested string that Jackson cannot write.
 DEVICE_NOINLINE bool find_members(Str text, JsonMember* members, int count) {
-  JsonReader reader{text};
-  if (reader.next_token() != '{' || find_in_json(text, {}, 0) < 0) return false;
-  for (reader.at++; reader.is_quote(reader.next_token()); reader.take(',')) {
-    const JsonReader name = reader;
-    reader.skip_string();
-    reader.next_token();
-    reader.take(':');
-    const u8 token = reader.next_token();
+  JsonReader reader(text);
+  if (reader.next() != '{' || find_in_json(text, {}, 0) < 0) return false;
+  for (reader.at++; reader.is_quote(reader.next()); reader.take(',')) {
+    const JsonString name = reader.name();
+    const u8 token = reader.next();
     for (JsonMember* member = members; member < members + count && token != 'n'; member++) {
-      if (!member->name.present || !name.is_at_string(member->name.value)) continue;
-      member->start = reader.at;
+      if (!member->name.present || !name.is(member->name.value)) continue;
+      member->start = reader.at - text.data;
       JsonReader value = reader;
       TextWriter discarded;
       if (reader.is_quote(token) && !put_json_text(discarded, value)) return false;
     }
-    skip_json_value(reader);
-    reader.next_token();
+    reader.skip_value();
   }
   return true;
 }

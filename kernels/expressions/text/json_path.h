@@ -21,8 +21,8 @@ struct JsonSearch {
   DEVICE bool in_object() const { return is_object[depth / 64] >> depth % 64 & 1; }
   DEVICE JsonStep step() const { return reinterpret_cast<const JsonStep*>(path.data)[depth - 1]; }
 
-  DEVICE bool is_wanted_name(JsonReader name) const {
-    return step().index < 0 && name.is_at_string({path.data + step().name_at, step().name_size});
+  DEVICE bool is_wanted(const JsonString& name) const {
+    return step().index < 0 && name.is({path.data + step().name_at, step().name_size});
   }
 
   // Moves to the value of the next member or element, and says whether the path goes there.
@@ -32,27 +32,26 @@ struct JsonSearch {
       is_on_path = is_on_path && index++ == step().index && step().index >= 0;
       return true;
     }
-    if (!reader.is_quote(reader.next_token())) return false;
-    is_on_path = is_on_path && is_wanted_name(reader);
-    const i64 units = reader.skip_string();
-    if (units < 0 || units > LONGEST_NAME || reader.next_token() != ':') return false;
-    reader.at++;
+    JsonString name;
+    if (!reader.read_string(name) || name.is_longer_than(LONGEST_NAME) || !reader.take(':'))
+      return false;
+    is_on_path = is_on_path && is_wanted(name);
     // Spark treats a null member as absent, and goes on to any later member of that name.
-    is_on_path &= reader.next_token() != 'n';
+    is_on_path &= reader.next() != 'n';
     return true;
   }
 
   DEVICE bool open(bool is_on_path) {
     if (++depth > DEEPEST) return false;
     const u64 bit = u64(1) << depth % 64;
-    is_object[depth / 64] = (is_object[depth / 64] & ~bit) | (reader.peek() == '{' ? bit : 0);
+    is_object[depth / 64] = (is_object[depth / 64] & ~bit) | (*reader.at == '{' ? bit : 0);
     reader.at++;
     if (is_on_path && depth <= path_length) followed = depth, index = 0;
     return true;
   }
 
   DEVICE void close_finished() {
-    while (depth > 0 && reader.next_token() == (in_object() ? '}' : ']')) {
+    while (depth > 0 && reader.next() == (in_object() ? '}' : ']')) {
       reader.at++;
       // If the parent is an array, its wanted element has now been seen, so no later one matches.
       if (followed == depth--) followed = depth, index = i64(1) << 40;
@@ -61,11 +60,12 @@ struct JsonSearch {
 
   // Where the first value at the path starts, or -1. Text after the outermost value is not read.
   DEVICE i64 run() {
+    const u8* const first = reader.at;
     i64 found = -1;
     for (bool is_on_path = true;;) {
-      const u8 token = reader.next_token();
-      if (is_on_path && depth == path_length && found < 0) found = reader.at;
-      const bool opens = token == '{' || token == '[';
+      const u8 token = reader.next();
+      if (is_on_path && depth == path_length && found < 0) found = reader.at - first;
+      const bool opens = reader.opens(token);
       if (!(opens ? open(is_on_path) : reader.skip_scalar())) return -1;
       const int before_closing = depth;
       close_finished();
@@ -77,5 +77,5 @@ struct JsonSearch {
 };
 
 DEVICE_NOINLINE i64 find_in_json(Str text, Str path, int path_length) {
-  return JsonSearch{JsonReader{text}, path, path_length}.run();
+  return JsonSearch{JsonReader(text), path, path_length}.run();
 }

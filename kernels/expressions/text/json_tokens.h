@@ -1,113 +1,149 @@
-// A tokenizer for JSON in valid UTF-8, with the options that Spark gives Jackson: a string may be
-// in single quotes, and may hold control characters.
+// A tokenizer for JSON. A strict one accepts only standard JSON in valid UTF-8, well within
+// Jackson's limits. A lenient one accepts just what Jackson does for get_json_object: a string may
+// be in single quotes, and may hold control characters.
 #pragma once
-#include "expressions/text/hex.h"
-#include "expressions/text/utf8.h"
+#include "expressions/text/json_strings.h"
+#include "expressions/text/plain_number.h"
 
-struct JsonReader {
-  static constexpr int END_OF_STRING = -1, BAD_STRING = -2;
-  static constexpr int MOST_DIGITS = 1000;
+struct JsonNumber : PlainNumber {
   Str text;
-  i64 at = 0;
+  bool has_exponent = false;
 
-  DEVICE u8 peek() const { return at < text.size ? text.data[at] : 0; }
+  DEVICE bool is_integer() const { return !has_point && !has_exponent; }
+  DEVICE bool is_minus_zero() const { return negative && text.size == 2 && digits == 0; }
+};
 
-  DEVICE bool take(char wanted) {
-    const bool found = peek() == wanted;
-    at += found;
-    return found;
-  }
+template <bool LENIENT>
+struct JsonTokens {
+  const u8 *at, *end;
 
-  // Skips white space, and gives the first byte of the next token.
-  DEVICE u8 next_token() {
-    while (peek() == ' ' || peek() == '\n' || peek() == '\r' || peek() == '\t') at++;
-    return peek();
-  }
+  static DEVICE bool is_quote(u8 token) { return token == '"' || (LENIENT && token == '\''); }
+  static DEVICE bool opens(u8 token) { return token == '{' || token == '['; }
+  static DEVICE bool closes(u8 token) { return token == '}' || token == ']'; }
+  static DEVICE u8 closing(u8 opening) { return opening + 2; }
 
-  static DEVICE bool is_quote(u8 byte) { return byte == '"' || byte == '\''; }
-
-  // A code point, or the UTF-16 unit of an escape.
-  DEVICE int next_in_string(u8 quote) {
-    if (at >= text.size) return BAD_STRING;
-    const int point = next_point(text, at);
-    return point == quote ? END_OF_STRING : point == '\\' ? escaped() : point;
-  }
-
-  DEVICE_NOINLINE int escaped() {
-    for (const char* pair = "b\bf\fn\nr\rt\t//\\\\\"\"''"; *pair; pair += 2) {
-      if (take(pair[0])) return pair[1];
+  // Skips white space, and gives the first byte of the next token, or zero at the end.
+  DEVICE u8 next() {
+    ROLLED for (; at < end; at++) {
+      const u8 byte = *at;
+      if (byte > ' ' || (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t')) return byte;
     }
-    if (!take('u')) return BAD_STRING;
-    int unit = 0;
-    for (int count = 0; count < 4; count++, at++) {
-      if (hex_digit(peek()) < 0) return BAD_STRING;
-      unit = unit << 4 | hex_digit(peek());
+    return 0;
+  }
+
+  DEVICE bool is_done() { return next() == 0 && at == end; }
+
+  DEVICE bool take_byte(u8 byte) { return at < end && *at == byte && at++; }
+  DEVICE bool take(u8 token) { return take_byte(token) || (next() == token && at++); }
+
+  DEVICE bool take_word(const char* word) {
+    ROLLED while (*word && take_byte(*word)) word++;
+    return !*word;
+  }
+
+  DEVICE bool read_string(JsonString& string) {
+    const u8 quote = next();
+    if (!is_quote(quote)) return false;
+    const u8* const first = ++at;
+    at = after_plain_text(at, end, LENIENT ? quote : '"');
+    string = {{first, at - first}, false, false};
+    if (at == end || *at != quote) {
+      string = rest_of_string(first, at, end, quote);
+      if (!string.text.data) return false;
+      at = first + string.text.size;
     }
-    return unit;
+    at++;
+    return true;
   }
 
-  // Like `next_in_string`, but joins an escaped surrogate pair. As in Jackson, the first unit may
-  // be any surrogate, high or low.
-  DEVICE int next_whole_in_string(u8 quote) {
-    const int point = next_in_string(quote);
-    if (point >> 11 != 0xd800 >> 11) return point;
-    JsonReader ahead = *this;
-    const int low = ahead.next_in_string(quote);
-    if (low >> 10 != 0xdc00 >> 10) return point;
-    at = ahead.at;
-    return 0x10000 + (point - 0xd800) * 1024 + (low - 0xdc00);
-  }
-
-  DEVICE bool is_at_string(Str wanted) const {
-    JsonReader ahead = *this;
-    const u8 quote = text.data[ahead.at++];
-    for (i64 next = 0; next < wanted.size;) {
-      if (ahead.next_whole_in_string(quote) != int(next_point(wanted, next))) return false;
+  DEVICE bool read_number(JsonNumber& number) {
+    const u8* const first = at;
+    number.negative = take_byte('-');
+    const bool starts_with_zero = at < end && *at == '0';
+    if (!number.take_digits(at, end) || (starts_with_zero && number.count > 1)) return false;
+    number.has_point = take_byte('.');
+    if (number.has_point && !(number.decimals = number.take_digits(at, end))) return false;
+    number.has_exponent = at < end && (*at | 32) == 'e';
+    PlainNumber exponent;
+    if (number.has_exponent) {
+      at++;
+      if (!take_byte('+')) take_byte('-');
+      if (!exponent.take_digits(at, end)) return false;
     }
-    return ahead.take(quote);
-  }
-
-  // Returns the string's length in UTF-16 units, or -1 if it is malformed.
-  DEVICE i64 skip_string() {
-    const u8 quote = text.data[at++];
-    i64 units = 0;
-    int point;
-    while ((point = next_in_string(quote)) >= 0) units += 1 + (point > 0xffff);
-    return point == END_OF_STRING ? units : -1;
-  }
-
-  // Counts into `digits`, and gives whether there were any.
-  DEVICE bool skip_digits(i64& digits) {
-    const i64 begin = at;
-    while (u32(peek() - '0') < 10) at++;
-    digits += at - begin;
-    return at > begin;
-  }
-
-  DEVICE bool skip_number(bool& is_integer) {
-    take('-');
-    const bool starts_with_zero = peek() == '0';
-    i64 digits = 0;
-    if (!skip_digits(digits) || (starts_with_zero && digits > 1)) return false;
-    const bool has_fraction = take('.');
-    if (has_fraction && !skip_digits(digits)) return false;
-    const bool has_exponent = take('e') || take('E');
-    if (has_exponent) {
-      if (!take('+')) take('-');
-      if (!skip_digits(digits)) return false;
-    }
-    is_integer = !has_fraction && !has_exponent;
+    number.text = {first, at - first};
+    if (!LENIENT) return number.text.size <= 400;
     // After a leading zero, Jackson counts a missing fraction or exponent as minus one digit.
-    return digits <= MOST_DIGITS + (starts_with_zero && has_fraction != has_exponent);
+    return number.count + exponent.count <=
+           1000 + (starts_with_zero && number.has_point != number.has_exponent);
   }
 
   DEVICE bool skip_scalar() {
-    const u8 first = peek();
-    bool is_integer;
-    if (is_quote(first)) return skip_string() >= 0;
-    if (first < 'a') return skip_number(is_integer);
-    const char* word = first == 't' ? "true" : first == 'f' ? "false" : "null";
-    while (*word && take(*word)) word++;
-    return !*word;
+    const u8 token = next();
+    JsonString string;
+    JsonNumber number;
+    if (is_quote(token)) return read_string(string);
+    if (token < 'a') return read_number(number);
+    return take_word(token == 't' ? "true" : token == 'f' ? "false" : "null");
+  }
+
+ private:
+  static DEVICE const u8* after_plain_text(const u8* at, const u8* end, u8 quote) {
+    return find_marked(at, end, [&](ByteGroup bytes) INLINED {
+      return bytes.equal_to(quote) | bytes.equal_to('\\') |
+             (LENIENT ? 0 : bytes.control_or_not_ascii());
+    });
+  }
+
+  // Its text is null if the string is malformed.
+  static DEVICE_NOINLINE JsonString rest_of_string(const u8* first, const u8* at, const u8* end,
+                                                   u8 quote) {
+    JsonString string{};
+    for (; at < end && *at != quote; at = after_plain_text(at, end, quote)) {
+      if (*at == '\\') {
+        const int unit = read_json_escape(++at, end);
+        if (unit < 0 || (!LENIENT && at[-1] == '\'')) return {};
+        string.has_escapes = true;
+        string.has_surrogates |= is_surrogate(unit);
+      } else {
+        i64 size = 0;
+        if (*at < ' ' || !skip_sequence({at, end - at}, size, Repair::JAVA)) return {};
+        at += size;
+      }
+    }
+    if (at < end) string.text = {first, at - first};
+    return string;
+  }
+};
+
+// Its text must be valid UTF-8.
+struct JsonReader : JsonTokens<true> {
+  DEVICE explicit JsonReader(Str text, i64 begin = 0)
+      : JsonTokens{text.data + begin, text.data + text.size} {}
+
+  // These three are for a document that has been validated.
+  DEVICE JsonString string() {
+    JsonString found{};
+    read_string(found);
+    return found;
+  }
+
+  DEVICE JsonString name() {
+    const JsonString found = string();
+    take(':');
+    return found;
+  }
+
+  DEVICE_NOINLINE void skip_value() {
+    int depth = 0;
+    do {
+      const u8 token = next();
+      const int step = int(opens(token)) - int(closes(token));
+      if (step || token == ',' || token == ':') {
+        at++;
+      } else {
+        skip_scalar();
+      }
+      depth += step;
+    } while (depth > 0);
   }
 };

@@ -1,7 +1,8 @@
 // get_json_object with any path, as Spark's evaluatePath gives it. json_path.h is quicker where the
 // path is a constant of names and indexes.
 #pragma once
-#include "expressions/text/json_members.h"
+#include "expressions/text/json_path.h"
+#include "expressions/text/json_write.h"
 #include "expressions/text/record_text.h"
 
 // A step of the path, and its progress in the container that it is now walking.
@@ -136,14 +137,14 @@ struct PathWalk {
 
   // Returns whether it wrote anything.
   DEVICE bool put_match() {
-    if (path.style == JsonPath::RAW && reader.is_quote(reader.next_token())) {
+    if (path.style == JsonPath::RAW && reader.is_quote(reader.next())) {
       is_writable &= put_json_text(out, reader);
       return true;
     }
     bool is_written = false;
     int depth = 0;
     do {
-      const u8 token = reader.next_token();
+      const u8 token = reader.next();
       if (path.style == JsonPath::FLATTENED && (token == '[' || token == ']' || token == ',')) {
         depth += int(token == '[') - int(token == ']');
         reader.at++;
@@ -186,11 +187,8 @@ struct PathWalk {
   DEVICE bool start_item(PathStep& step) {
     if (step.kind != PathStep::NAME)
       return step.kind != PathStep::INDEX || step.seen++ == step.index;
-    const bool is_wanted = step.matches == 0 && reader.is_at_string(step.name);
-    reader.skip_string();
-    reader.next_token();
-    reader.take(':');
-    return reader.next_token() != 'n' && is_wanted;
+    const bool is_wanted = reader.name().is(step.name) && step.matches == 0;
+    return reader.next() != 'n' && is_wanted;
   }
 
   // Returns whether anything matched.
@@ -200,26 +198,24 @@ struct PathWalk {
       if (level == path.length) {
         matched = put_match();
         if (!is_writable) return false;
-      } else if (reader.next_token() == (path.steps[level].kind == PathStep::NAME ? '{' : '[')) {
+      } else if (reader.next() == (path.steps[level].kind == PathStep::NAME ? '{' : '[')) {
         open(path.steps[level++]);
       } else {
-        skip_json_value(reader);
+        reader.skip_value();
       }
       for (;;) {
         if (level == 0) return matched;
         PathStep& step = path.steps[level - 1];
         step.matches += matched;
-        reader.next_token();
         reader.take(',');
-        const u8 token = reader.next_token();
-        const bool ends = token == '}' || token == ']';
+        const bool ends = reader.closes(reader.next());
         matched = ends && step.matches > 0;
         if (ends) {
           close(step), level--;
         } else if (start_item(step)) {
           break;
         } else {
-          skip_json_value(reader);
+          reader.skip_value();
         }
       }
     }
@@ -229,13 +225,13 @@ struct PathWalk {
 // Jackson checks what follows a number or a word that is the whole document. `identifier_parts` has
 // a bit for each UTF-16 unit that Java allows within an identifier.
 DEVICE bool ends_cleanly(JsonReader reader, Str identifier_parts) {
-  const u8 token = reader.next_token();
-  if (token == '{' || token == '[' || reader.is_quote(token)) return true;
+  const u8 token = reader.next();
+  if (reader.opens(token) || reader.is_quote(token)) return true;
   reader.skip_scalar();
-  const i64 end = reader.at;
-  if (end == reader.text.size) return true;
-  if (token < 'a') return reader.next_token(), reader.at > end;
-  const u32 point = next_point(reader.text, reader.at);
+  const Str rest{reader.at, reader.end - reader.at};
+  if (rest.size == 0) return true;
+  if (token < 'a') return reader.next(), reader.at > rest.data;
+  const u32 point = first_point(rest);
   return point < '0' || point / 8 >= identifier_parts.size ||
          !(identifier_parts.data[point / 8] >> point % 8 & 1);
 }
@@ -244,9 +240,10 @@ DEVICE bool ends_cleanly(JsonReader reader, Str identifier_parts) {
 template <bool SHORTEST>
 DEVICE_NOINLINE bool follow_json_path(Arena arena, Maybe<Str>& result, Str text,
                                       const JsonPath& path, Str identifier_parts) {
-  if (find_in_json(text, {}, 0) < 0 || !ends_cleanly({text}, identifier_parts)) return true;
-  return write_to_arena(arena, result.value, 64, [&](TextWriter& out) INLINED {
-    PathWalk<SHORTEST> walk{path, {text}, out};
+  if (find_in_json(text, {}, 0) < 0 || !ends_cleanly(JsonReader(text), identifier_parts))
+    return true;
+  return write_to_arena(arena, result.value, 0, [&](TextWriter& out) INLINED {
+    PathWalk<SHORTEST> walk{path, JsonReader(text), out};
     result.present = walk.run();
     if (walk.longest > out.capacity) out.size = larger(out.size, walk.longest);
     if (!result.present) out.size = 0;

@@ -1,6 +1,6 @@
 // Writes a struct as a line of CSV, as Spark's UnivocityGenerator does.
 #pragma once
-#include "core/byte_search.h"
+#include "core/byte_group.h"
 #include "expressions/text/record_text.h"
 #include "expressions/text/utf8.h"
 
@@ -63,11 +63,10 @@ DEVICE bool is_plain_csv(const CsvStyle& style, Str text) {
   const u8 *const end = text.data + text.size, first = text.data[0];
   if (first == ' ' || first == style.comment || end[-1] == ' ') return false;
   const Str separator = style.line_separator;
-  return end == find_byte(text.data, end, [&](u64 word) INLINED {
-           return (word & TOP_BITS) | bytes_below(word, ' ') | bytes_equal(word, style.quote) |
-                  bytes_equal(word, style.delimiter.data[0]) |
-                  bytes_equal(word, separator.data[0]) |
-                  bytes_equal(word, separator.data[separator.size - 1]);
+  return end == find_marked(text.data, end, [&](ByteGroup bytes) INLINED {
+           return bytes.control_or_not_ascii() | bytes.equal_to(style.quote) |
+                  bytes.equal_to(style.delimiter.data[0]) | bytes.equal_to(separator.data[0]) |
+                  bytes.equal_to(separator.data[separator.size - 1]);
          });
 }
 

@@ -1,6 +1,6 @@
 // Writes a nested value as JSON, as Spark's JacksonGenerator does.
 #pragma once
-#include "core/byte_search.h"
+#include "core/byte_group.h"
 #include "expressions/text/json_write.h"
 #include "expressions/text/record_text.h"
 
@@ -8,10 +8,10 @@
 DEVICE_NOINLINE void put_quoted(TextWriter& out, Str text) {
   out.put('"');
   for (i64 at = 0; at < text.size;) {
-    const u8* const rare = find_byte(text.data + at, text.data + text.size, [](u64 word) INLINED {
-      return bytes_equal(word, '"') | bytes_equal(word, '\\') | bytes_below(word, ' ') |
-             (word & TOP_BITS);
-    });
+    const u8* const rare =
+        find_marked(text.data + at, text.data + text.size, [](ByteGroup bytes) INLINED {
+          return bytes.equal_to('"') | bytes.equal_to('\\') | bytes.control_or_not_ascii();
+        });
     out.append(between(text, at, rare - text.data));
     const i64 begin = at = rare - text.data;
     if (at == text.size) break;
@@ -33,6 +33,7 @@ struct OpenJson {
   bool is_empty;
 };
 
+// The names in the schema have their quotes, escapes and colons already.
 template <bool SHORTEST, class Zone>
 DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool writes_null_fields,
                               Zone zone, Str value) {
@@ -61,8 +62,10 @@ DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool 
     if (is_field && !part.present && !writes_null_fields) continue;
     if (!container.is_empty) out.put(',');
     container.is_empty = false;
-    if (type.kind != TypeKind::ARRAY) {
-      put_quoted(out, is_field ? schema.types.name(node) : container.keys[at].value);
+    if (is_field) {
+      out.append(schema.types.name(node));
+    } else if (type.kind != TypeKind::ARRAY) {
+      put_quoted(out, container.keys[at].value);
       out.put(':');
     }
     if (!part.present) {

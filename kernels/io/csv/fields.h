@@ -21,22 +21,20 @@ struct LineContents {
 
 // univocity takes a zero byte for no character, and drops a byte-order mark from its first line.
 DEVICE LineContents contents_of(const CsvDialect& dialect, Str text) {
-  u64 all = 0, visible = 0, quotes = 0, rare = 0;
-  for (i64 at = 0; at < text.size; at += 8) {
+  u64 quotes = 0, not_ascii = 0, rare = 0;
+  ROLLED for (i64 at = 0; at < text.size; at += ByteGroup::SIZE) {
     const i64 left = text.size - at;
-    const u64 spaces = left < 8 ? ' ' * EACH_BYTE << 8 * left : 0;
-    const u64 word = leading_bytes(text.data + at, left) | spaces;
-    all |= word;
-    visible |= ~bytes_below(word, ' ' + 1);
-    quotes |= bytes_equal(word, dialect.quote);
-    if (bytes_below(word, '\r' + 1)) {
-      rare |= bytes_equal(word, 0) | bytes_equal(word, '\n') | bytes_equal(word, '\r');
+    const ByteGroup bytes(text.data + at, left);
+    quotes |= marks_within(bytes.equal_to(dialect.quote), left);
+    if (marks_within(bytes.control_or_not_ascii(), left)) {
+      not_ascii |= marks_within(bytes.not_ascii(), left);
+      rare |= marks_within(bytes.equal_to(0) | bytes.equal_to('\n') | bytes.equal_to('\r'), left);
     }
   }
-  if (all & TOP_BITS) {
-    rare |= !dialect.is_utf8 || !is_valid_utf8(text) || first_point(text) == 0xfeff;
-  }
-  return {!(visible & TOP_BITS), quotes != 0, rare != 0};
+  if (not_ascii) rare |= !dialect.is_utf8 || !is_valid_utf8(text) || first_point(text) == 0xfeff;
+  i64 blanks = 0;
+  while (blanks < text.size && text.data[blanks] <= ' ') blanks++;
+  return {blanks == text.size, quotes != 0, rare != 0};
 }
 
 DEVICE bool read_csv_boolean(Str text, u128& bits) {

@@ -42,7 +42,7 @@ struct StructSink {
 DEVICE bool has_noncharacter(Str text) {
   const u8* const end = text.data + text.size;
   for (const u8* at = text.data;; at++) {
-    at = find_byte(at, end, [](u64 word) INLINED { return bytes_equal(word, 0xef); });
+    at = find_marked(at, end, [](ByteGroup bytes) INLINED { return bytes.equal_to(0xef); });
     if (end - at < 3) return false;
     if (at[1] == 0xbf && at[2] == 0xbf) return true;
   }
@@ -50,19 +50,21 @@ DEVICE bool has_noncharacter(Str text) {
 
 KERNEL(parse_csv_structs, CsvArgs) {
   const Records& records = args.records;
-  const TypeNode type = records.type_of(0);
+  const TypeNode type = records.types[1];
   const i64 most_overhead = type.parts * (4 + larger(args.empty_value.size, i64(sizeof(u128))));
-  parse_records(records, LineVerdict::ROW, [&](Str text, i64 line, Slab& slab) INLINED {
+  parse_records(records, LineVerdict::ROW, [&](const Record& record) INLINED {
+    const Str text = record.text;
+    const i64 most_bytes = text.size + most_overhead;
     const auto write = [&](u8* to, i64 capacity) INLINED -> i64 {
-      if (capacity < text.size + most_overhead || has_noncharacter(text)) return -1;
+      if (capacity < most_bytes) return most_bytes;
       StructSink sink{records.types, type, to};
       if (parse_csv_line(args, text, sink) != LineVerdict::ROW) return -1;
       sink.nulls_before(type.parts);
       return sink.size;
     };
     Str value;
-    const bool is_written = slab.write(text.size + most_overhead, value, write);
-    if (is_written) records.store(0, line, value);
+    const bool is_written = !has_noncharacter(text) && record.slab.write(most_bytes, value, write);
+    if (is_written) record.store(0, value);
     return row_if(is_written);
   });
 }

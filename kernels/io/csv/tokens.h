@@ -1,6 +1,6 @@
 // Cuts a line of CSV into fields, wherever Spark's tokenizer, univocity, has only one way to do so.
 #pragma once
-#include "core/byte_search.h"
+#include "core/byte_group.h"
 
 struct CsvDialect {
   i32 delimiter;
@@ -29,7 +29,8 @@ struct CsvTokenizer {
     field = {{}, at < end && *at == dialect.quote, false};
     if (field.is_quoted) return read_quoted(field);
     const u8* const first = at;
-    at = find_byte(at, end, [&](u64 word) INLINED { return bytes_equal(word, dialect.delimiter); });
+    at = find_marked(at, end,
+                     [&](ByteGroup bytes) INLINED { return bytes.equal_to(dialect.delimiter); });
     const u8* last = at;
     if (dialect.trims_trailing) {
       while (last > first && last[-1] <= ' ') last--;
@@ -43,8 +44,8 @@ struct CsvTokenizer {
     const u8 quote = dialect.quote, escape = dialect.escape;
     const u8* const first = ++at;
     for (;;) {
-      at = find_byte(at, end, [&](u64 word) INLINED {
-        return bytes_equal(word, quote) | bytes_equal(word, escape);
+      at = find_marked(at, end, [&](ByteGroup bytes) INLINED {
+        return bytes.equal_to(quote) | bytes.equal_to(escape);
       });
       if (at == end) return false;
       const bool is_pair = *at == escape && at + 1 < end && (at[1] == quote || at[1] == escape);

@@ -27,33 +27,32 @@ struct JsonSchema {
   }
 };
 
-// Releases of Jackson disagree on whether this integer has a sign.
-DEVICE bool is_minus_zero(Str number) {
-  return number.size == 2 && number.data[0] == '-' && number.data[1] == '0';
-}
-
-DEVICE_NOINLINE bool read_json_scalar(const JsonSchema& schema, const TypeNode& type,
-                                      JsonCursor& cursor, u128& bits) {
+// Gives the position after the token, or null.
+DEVICE_NOINLINE const u8* read_json_scalar(const JsonSchema& schema, const TypeNode& type,
+                                           JsonCursor cursor, u128& bits) {
   const u8 token = cursor.next();
+  bool is_read;
   if (type.kind == TypeKind::BOOLEAN) {
     bits = token == 't';
-    return cursor.take_word(bits ? "true" : "false");
-  }
-  JsonString spelled;
-  if (token == '"') {
-    if (!is_time(type.kind) && type.kind != TypeKind::DECIMAL) return false;
-    if (!cursor.read_string(spelled) || spelled.has_escapes || !spelled.text.size) return false;
+    is_read = cursor.take_word(token == 't' ? "true" : "false");
+  } else if (token == '"') {
+    JsonString spelled;
+    is_read = (is_time(type.kind) || type.kind == TypeKind::DECIMAL) &&
+              cursor.read_string(spelled) && !spelled.has_escapes && spelled.text.size &&
+              read_scalar(type, schema.formats, spelled.text, bits);
   } else {
-    bool is_integer;
-    if (!cursor.read_number(spelled.text, is_integer) || is_minus_zero(spelled.text)) return false;
+    JsonNumber number;
+    // Releases of Jackson disagree on whether the integer -0 has a sign.
+    if (!cursor.read_number(number) || number.is_minus_zero()) return nullptr;
+    const bool is_plain = number.is_exact() && !number.has_exponent;
     if (is_time(type.kind)) {
-      PlainNumber seconds;
-      const bool is_read = seconds.read(spelled.text) && seconds.to_integer(8, bits);
+      is_read = number.to_integer(8, bits) && is_plain && type.kind == TypeKind::TIMESTAMP;
       bits = u64(bits) * MICROS_PER_SECOND;
-      return is_read && type.kind == TypeKind::TIMESTAMP;
+    } else {
+      is_read = convert_number(type, number.text, number, is_plain, bits);
     }
   }
-  return read_scalar(type, schema.formats, spelled.text, bits);
+  return is_read ? cursor.at : nullptr;
 }
 
 // Spark reads a value of any kind into a string column.
@@ -62,50 +61,34 @@ struct JsonText {
   Str source;
   Form form;
 
+  static DEVICE JsonText of(const JsonString& string) {
+    return {string.text, string.has_escapes ? ESCAPED : AS_IT_IS};
+  }
+
   DEVICE bool read(const JsonSchema& schema, JsonCursor& cursor) {
     const u8 token = cursor.next(), *const first = cursor.at;
-    if (token == '"') {
-      JsonString string{};
-      const bool is_read = cursor.read_string(string);
-      source = string.text;
-      form = string.has_escapes ? ESCAPED : AS_IT_IS;
-      return is_read;
-    }
-    const bool is_read = cursor.skip_value();
-    source = {first, cursor.at - first};
-    form = schema.keeps_source ? AS_IT_IS : REWRITTEN;
-    return is_read;
+    JsonString string;
+    if (!(token == '"' ? cursor.read_string(string) : cursor.skip_value())) return false;
+    *this = token == '"'
+                ? of(string)
+                : JsonText{{first, cursor.at - first}, schema.keeps_source ? AS_IT_IS : REWRITTEN};
+    return true;
   }
 
   // Gives the size, which may be more than `capacity`, or -1 for half of a surrogate pair.
   DEVICE i64 write(const JsonSchema& schema, u8* to, i64 capacity) const {
-    if (form != AS_IT_IS) return write_changed(*this, schema.shortest_digits, to, capacity);
+    if (form != AS_IT_IS) return write_changed(source, form, schema.shortest_digits, to, capacity);
     if (source.size <= capacity) copy_bytes(to, source.data, source.size);
     return source.size;
   }
 
-  static DEVICE_NOINLINE i64 write_changed(JsonText text, bool shortest, u8* to, i64 capacity) {
+  static DEVICE_NOINLINE i64 write_changed(Str source, Form form, bool shortest, u8* to,
+                                           i64 capacity) {
     TextWriter out;
     out.bytes = to, out.capacity = capacity;
-    const bool is_written = text.form == ESCAPED ? unescape(out, text.source)
-                            : shortest           ? put_json_value<true>(out, text.source, 0)
-                                                 : put_json_value<false>(out, text.source, 0);
+    const bool is_written = form == ESCAPED ? JsonString{source, true, true}.unescape(out, 0x10ffff)
+                            : shortest      ? put_json_value<true>(out, source, 0)
+                                            : put_json_value<false>(out, source, 0);
     return is_written ? out.size : -1;
-  }
-
-  static DEVICE bool unescape(TextWriter& out, Str text) {
-    for (const u8 *at = text.data, *const end = at + text.size;;) {
-      const u8* const first = at;
-      at = find_byte(at, end, [](u64 word) INLINED { return bytes_equal(word, '\\'); });
-      out.append(Str{first, at - first});
-      if (at == end) return true;
-      int point = read_json_escape(++at, end);
-      if (is_surrogate(point)) {
-        const int low = at < end && *at == '\\' ? read_json_escape(++at, end) : 0;
-        if (point >= 0xdc00 || low >> 10 != 0xdc00 >> 10) return false;
-        point = 0x10000 + (point - 0xd800) * 1024 + (low - 0xdc00);
-      }
-      put_point(out, point);
-    }
   }
 };

@@ -5,63 +5,7 @@
 #include "expressions/datetime/parse_pattern.h"
 #include "expressions/datetime/parse_timestamp.h"
 #include "expressions/text/parse_decimal.h"
-#include "expressions/text/parse_floating.h"
-
-DEVICE_TABLE u64 POWERS_OF_TEN[] = {
-    u64(TEN_TO<0>),  u64(TEN_TO<1>),  u64(TEN_TO<2>),  u64(TEN_TO<3>),  u64(TEN_TO<4>),
-    u64(TEN_TO<5>),  u64(TEN_TO<6>),  u64(TEN_TO<7>),  u64(TEN_TO<8>),  u64(TEN_TO<9>),
-    u64(TEN_TO<10>), u64(TEN_TO<11>), u64(TEN_TO<12>), u64(TEN_TO<13>), u64(TEN_TO<14>),
-    u64(TEN_TO<15>), u64(TEN_TO<16>), u64(TEN_TO<17>), u64(TEN_TO<18>), u64(TEN_TO<19>)};
-
-// Nearly every number in a file: a sign, and up to 19 digits with perhaps a point among them.
-struct PlainNumber {
-  bool negative = false, has_point = false;
-  u64 digits = 0;
-  int decimals = 0;
-
-  DEVICE bool read(Str text) {
-    const u8 *at = text.data, *const end = at + text.size, *point = end;
-    if (text.size == 0 || text.size > 21) return false;
-    negative = *at == '-';
-    at += negative || *at == '+';
-    const u8* const first = at;
-    ROLLED for (; at < end; at++) {
-      const u32 digit = *at - '0';
-      if (digit <= 9) {
-        digits = digits * 10 + digit;
-      } else if (*at == '.' && point == end) {
-        point = at;
-      } else {
-        return false;
-      }
-    }
-    has_point = point < end;
-    decimals = int(end - point) - has_point;
-    const i64 count = end - first - has_point;
-    return count > 0 && count <= 19;
-  }
-
-  DEVICE bool to_integer(i32 width, u128& bits) const {
-    bits = negative ? 0 - digits : digits;
-    return !has_point && digits <= (u64(1) << (8 * width - 1)) - !negative;
-  }
-
-  template <class Floating>
-  DEVICE Floating to_floating() const {
-    constexpr bool IS_DOUBLE = sizeof(Floating) == 8;
-    const u64 unit = POWERS_OF_TEN[decimals];
-    Floating value;
-    if (digits >> (IS_DOUBLE ? 53 : 24) == 0 && (IS_DOUBLE || decimals <= 10)) {
-      value = Floating(digits) / Floating(unit);  // both are exact, so it rounds only once
-    } else {
-      const int shift = 63 + leading_zeros(digits | 1) - leading_zeros(unit);
-      const u128 dividend = u128(digits) << shift;
-      const u64 quotient = u64(dividend / unit);
-      value = nearest_floating<Floating>(quotient, -shift, u128(quotient) * unit != dividend);
-    }
-    return negative ? -value : value;
-  }
-};
+#include "expressions/text/plain_number.h"
 
 DEVICE u128 floating_bits(f64 value, i32 width) {
   return width == 8 ? bit_cast<u64>(value) : bit_cast<u32>(f32(value));
@@ -86,9 +30,9 @@ DEVICE_NOINLINE bool read_rare_decimal(Str text, i32 scale, i128& value) {
   return text.size <= 80 && parse_decimal(text, scale, Str{}, value);
 }
 
-DEVICE bool read_number_as(const TypeNode& type, Str text, u128& bits) {
-  PlainNumber number;
-  const bool is_plain = number.read(text);
+// `number` is all of the text if `is_plain`.
+DEVICE bool convert_number(const TypeNode& type, Str text, const PlainNumber& number, bool is_plain,
+                           u128& bits) {
   if (type.kind == TypeKind::INTEGER) return is_plain && number.to_integer(type.width, bits);
   if (type.kind == TypeKind::FLOATING) {
     if (!is_plain && type.width == 8) return read_rare_floating<f64>(text, 8, bits);
@@ -97,7 +41,7 @@ DEVICE bool read_number_as(const TypeNode& type, Str text, u128& bits) {
                            : bit_cast<u32>(number.to_floating<f32>());
     return true;
   }
-  const i32 zeros = type.scale - number.decimals, half = type.precision / 2;
+  const i64 zeros = type.scale - number.decimals, half = type.precision / 2;
   i128 value = 0;
   if (is_plain && zeros >= 0 && zeros <= 18) {
     value = i128(u128(number.digits) * POWERS_OF_TEN[zeros]);
@@ -115,12 +59,38 @@ struct TimeFormats {
   const u8* zone;
 };
 
-DEVICE bool read_iso_date(Str text, i32& days) {
-  TimeReader reader(text);
-  i64 year, month, day;
-  return reader.field(4, 4, year) && reader.take('-') && reader.field(2, 2, month) &&
-         reader.take('-') && reader.field(2, 2, day) && reader.done() &&
-         is_date(year, month, day) && make_date(year, month, day, days);
+// Reads eight bytes such as 23:59:07, which are three pairs of digits and two separators.
+DEVICE bool read_three_pairs(const u8* at, u8 separator, i32 (&pairs)[3]) {
+  constexpr u64 SEPARATORS = 0x0000010000010000;
+  const u64 word = load_number<u64>(at) ^ '0' * (EACH_BYTE - SEPARATORS) ^ separator * SEPARATORS;
+  const u64 sums = word * 10 + (word >> 8);
+  for (int pair = 0; pair < 3; pair++) pairs[pair] = u8(sums >> 24 * pair);
+  return bytes_below(word, 10) == TOP_BITS && !(word & 0xff * SEPARATORS);
+}
+
+// Reads ten bytes such as 2024-02-29.
+DEVICE bool read_iso_date(const u8* at, i32& days) {
+  const u32 thousands = at[0] - '0', hundreds = at[1] - '0';
+  i32 pairs[3];
+  if (!read_three_pairs(at + 2, '-', pairs) || thousands > 9 || hundreds > 9) return false;
+  const i32 year = i32(1000 * thousands + 100 * hundreds) + pairs[0];
+  return is_date(year, pairs[1], pairs[2]) && make_date(year, pairs[1], pairs[2], days);
+}
+
+// A short cut for the usual form: 2024-02-29T23:59:07, perhaps with a fraction and a Z.
+DEVICE bool read_iso_timestamp(Str text, TimestampText& parsed) {
+  i32 time[3];
+  if (text.size < 19 || (text.data[10] != 'T' && text.data[10] != ' ') ||
+      !read_iso_date(text.data, parsed.day) || !read_three_pairs(text.data + 11, ':', time)) {
+    return false;
+  }
+  const u8 *at = text.data + 19, *const end = text.data + text.size;
+  PlainNumber fraction;
+  if (at < end && *at == '.' && fraction.take_digits(++at, end) > 6) return false;
+  parsed.second = 3600 * time[0] + 60 * time[1] + time[2];
+  parsed.micros = fraction.digits * POWERS_OF_TEN[6 - fraction.count];
+  parsed.has_zone = at < end && *at == 'Z';
+  return at + parsed.has_zone == end && time[0] <= 23 && time[1] <= 59 && time[2] <= 59;
 }
 
 DEVICE_NOINLINE bool read_time_as(TypeKind kind, const TimeFormats& formats, Str text, i64& time) {
@@ -131,7 +101,7 @@ DEVICE_NOINLINE bool read_time_as(TypeKind kind, const TimeFormats& formats, Str
     if (formats.date.size) {
       const PatternText parsed = parse_pattern(formats.date, text);
       if (!parsed.matches || !make_date(parsed.year, parsed.month, parsed.day, days)) return false;
-    } else if (!read_iso_date(text, days)) {
+    } else if (text.size != 10 || !read_iso_date(text.data, days)) {
       return false;
     }
     time = days;
@@ -143,7 +113,10 @@ DEVICE_NOINLINE bool read_time_as(TypeKind kind, const TimeFormats& formats, Str
                                        : parsed.instant(FixedZone(0), false, time));
   }
   TimestampText parsed;
-  if (!parsed.parse(text, Str{}) || !parsed.has_date) return false;
+  if (!read_iso_timestamp(text, parsed)) {
+    parsed = {};
+    if (!parsed.parse(text, Str{}) || !parsed.has_date) return false;
+  }
   if (is_zoned && !parsed.has_zone) return parsed.instant(zone, 0, time);
   return is_zoned == parsed.has_zone && parsed.instant(FixedZone(parsed.offset), 0, time);
 }
@@ -154,7 +127,11 @@ DEVICE bool is_time(TypeKind kind) {
 
 // For a number or a time. The value is in the low bytes of `bits`.
 DEVICE bool read_scalar(const TypeNode& type, const TimeFormats& formats, Str text, u128& bits) {
-  if (!is_time(type.kind)) return read_number_as(type, text, bits);
+  if (!is_time(type.kind)) {
+    PlainNumber number;
+    const bool is_plain = number.read(text);
+    return convert_number(type, text, number, is_plain, bits);
+  }
   i64 time = 0;
   const bool is_read = read_time_as(type.kind, formats, text, time);
   bits = u64(time);

@@ -1,59 +1,72 @@
 // Cuts text into lines as Hadoop does: a line ends at LF, CR or CRLF, or where the text ends.
 #pragma once
-#include "core/byte_search.h"
+#include "core/byte_group.h"
 #include "core/prefix_sum.h"
 
-// Marks, among the eight bytes from `at` on, each that is the last of its line.
+// A lane takes as many bytes as one word has marks for.
+constexpr int STRIPE = 64 / ByteGroup::MARK_BITS;
+
+// Marks, in the stripe that starts at `at`, each byte that is the last of its line.
 DEVICE u64 line_ends(Str text, i64 at) {
+  constexpr int STEP = ByteGroup::MARK_BITS;
   const i64 left = text.size - at;
-  const u64 word = leading_bytes(text.data + at, left);
-  u64 returns = bytes_equal(word, '\r');
-  if (returns && left > 1) {
-    returns &= ~bytes_equal(leading_bytes(text.data + at + 1, left - 1), '\n');
+  u64 feeds = 0, returns = 0;
+  for (int first = 0; first < STRIPE; first += ByteGroup::SIZE) {
+    if (first >= left) break;
+    const ByteGroup group(text.data + at + first, left - first);
+    feeds |= group.equal_to('\n') << STEP * first;
+    returns |= group.equal_to('\r') << STEP * first;
   }
-  return bytes_equal(word, '\n') | returns | (left <= 8 ? u64(1) << (8 * left - 1) : 0);
+  returns &= ~(feeds >> STEP);
+  if (left <= STRIPE) return marks_within(feeds | returns, left) | u64(1) << (STEP * left - 1);
+  if (returns >> 63 && text.data[at + STRIPE] == '\n') returns = returns << 1 >> 1;
+  return feeds | returns;
 }
 
 struct SplitArgs {
   Str text;
   i64* lines_by_block;
-  i32* ends;  // for each line, where the next one starts
+  i32 *text_ends, *next_starts;  // for each line
 };
 
+DEVICE Span stripes_of_block(Str text) { return block_span((text.size + STRIPE - 1) / STRIPE); }
+
 KERNEL(count_lines, SplitArgs) {
-  const Span words = block_span((args.text.size + 7) / 8);
-  const i64 lines = sum_over(words.begin, words.end, [&](i64 word) INLINED {
-    return count_ones(line_ends(args.text, 8 * word));
+  const Span stripes = stripes_of_block(args.text);
+  const i64 lines = sum_over(stripes.begin, stripes.end, [&](i64 stripe) INLINED {
+    return count_ones(line_ends(args.text, STRIPE * stripe));
   });
   if (lane_id() == 0) args.lines_by_block[block_id()] = lines;
 }
 
 KERNEL(find_lines, SplitArgs) {
-  const Span words = block_span((args.text.size + 7) / 8);
+  const Span stripes = stripes_of_block(args.text);
+  const u8* const text = args.text.data;
   u64 marks = 0;
   block_prefix_sum(
-      words.begin, words.end, sum_of_earlier_blocks(args.lines_by_block),
-      [&](i64 word) INLINED { return count_ones(marks = line_ends(args.text, 8 * word)); },
-      [&](i64 word, i64 line) INLINED {
+      stripes.begin, stripes.end, sum_of_earlier_blocks(args.lines_by_block),
+      [&](i64 stripe) INLINED { return count_ones(marks = line_ends(args.text, STRIPE * stripe)); },
+      [&](i64 stripe, i64 line) INLINED {
         for (; marks; marks &= marks - 1) {
-          args.ends[line++] = i32(8 * word + trailing_zeros(marks) / 8 + 1);
+          const i32 last = i32(STRIPE * stripe + first_marked(marks));
+          const int ending =
+              text[last] == '\n' ? 1 + (last > 0 && text[last - 1] == '\r') : text[last] == '\r';
+          args.text_ends[line] = last + 1 - ending;
+          args.next_starts[line++] = last + 1;
         }
       });
 }
 
 struct ViewArgs {
   const u8* text;
-  const i32* ends;
+  const i32 *text_ends, *next_starts;
   i64 count;
   Str* lines;
 };
 
 KERNEL(view_lines, ViewArgs) {
   FOR_EACH (line, args.count) {
-    const i32 begin = line ? args.ends[line - 1] : 0;
-    i32 end = args.ends[line];
-    end -= args.text[end - 1] == '\n';
-    end -= end > begin && args.text[end - 1] == '\r';
-    args.lines[line] = {args.text + begin, end - begin};
+    const i32 begin = line ? args.next_starts[line - 1] : 0;
+    args.lines[line] = {args.text + begin, args.text_ends[line] - begin};
   }
 }

@@ -7,9 +7,8 @@ struct TextArgs {
 };
 
 KERNEL(parse_text, TextArgs) {
-  const Records& records = args.records;
-  parse_records(records, LineVerdict::REFUSED, [&](Str text, i64 line, Slab&) INLINED {
-    if (records.types[0].parts) records.store(0, line, text);
+  parse_records<false>(args.records, LineVerdict::REFUSED, [&](const Record& record) INLINED {
+    if (args.records.types[0].parts) record.store(0, record.text);
     return LineVerdict::ROW;
   });
 }

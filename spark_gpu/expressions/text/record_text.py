@@ -4,28 +4,50 @@ table. See kernels/expressions/text/record_text.h."""
 import re
 
 from spark_gpu.codegen.declarations import Unsupported
-from spark_gpu.codegen.row import Row
-from spark_gpu.columnar.type_table import nodes_of, type_table
+from spark_gpu.codegen.row import Row, Value, boolean
+from spark_gpu.columnar.type_table import Node, type_table
 from spark_gpu.device.headers import declared_constant
 from spark_gpu.expressions.datetime import patterns
 from spark_gpu.expressions.datetime.time_zones import UTC, named_zone
 from spark_gpu.expressions.eval_modes import require_policy
+from spark_gpu.expressions.nested import values as nested
 from spark_gpu.plan.expression import Expression
 
 _LONGEST_TIME = declared_constant("expressions/text/record_text.h", "LONGEST_TIME_TEXT")
 _LETTERS = {"date": "yMEQdD", "timestamp": "yMEQdDHhKkmsSaXxZ", "timestamp_ntz": "yMEQdDHhKkmsSa"}
 """What a value of each kind has. Spark fails if a pattern asks for more."""
+_ISO_TIME = "yyyy-MM-dd'T'HH:mm:ss.SSS"
+_ISO = {
+    "date": {"yyyy-MM-dd"},
+    "timestamp": {f"{_ISO_TIME}XXX", f"{_ISO_TIME}XXXXX"},
+    "timestamp_ntz": {_ISO_TIME},
+}
 _OPTIONAL_ENDING = re.compile(r"(?<=ss)\[\.SSS\](?:\[(X+)\])?$")
 
 
-def record_schema(row: Row, node: Expression) -> str:
-    """The `RecordSchema` of the call's argument."""
+def record_schema(row: Row, node: Expression, nodes: list[Node]) -> str:
+    """The `RecordSchema` of the call's argument, whose type has these nodes."""
     require_policy(row.environment, "CORRECTED", "EXCEPTION")
-    table = row.text(type_table(nodes_of(node.children[0].type)))
-    steps = (
-        row.text(_steps(*each)) for each in zip(_LETTERS, node.fields["patterns"], strict=True)
+    times = (
+        _time_style(row, *each) for each in zip(_LETTERS, node.fields["patterns"], strict=True)
     )
-    return f"RecordSchema{{{{{table}.data}}, {', '.join(steps)}}}"
+    return f"RecordSchema{{{{{row.text(type_table(nodes))}.data}}, {', '.join(times)}}}"
+
+
+def record_value(row: Row, node: Expression) -> Value:
+    """The call's argument. A struct that is made on the spot need not outlast the call."""
+    [argument] = node.children
+    if argument.name != "CreateNamedStruct":
+        return row.evaluate(argument)
+    fields = [row.evaluate(child) for child in argument.children[1::2]]
+    additions = " ".join(f"add({nested.as_maybe(field)});" for field in fields)
+    draft, struct = row.name("draft"), row.name("v")
+    row.lines.add(f"DraftArena {draft}({nested.arena(row)});")
+    row.lines.add(f"Str {struct};")
+    nested.reserve(
+        row, f"build({draft}, {struct}, [&]([[maybe_unused]] auto& add) {{ {additions} }})"
+    )
+    return Value(argument.type, struct)
 
 
 def record_zone(row: Row, node: Expression) -> str:
@@ -33,10 +55,11 @@ def record_zone(row: Row, node: Expression) -> str:
     return named_zone(row, node.fields["timeZoneId"]) if has_timestamps else UTC
 
 
-def _steps(kind: str, pattern: str) -> bytes:
+def _time_style(row: Row, kind: str, pattern: str) -> str:
     """Spark's default patterns end in optional sections, which a timestamp always fills."""
-    steps, size = patterns.for_writing(_OPTIONAL_ENDING.sub(r".SSS\1", pattern))
+    filled = _OPTIONAL_ENDING.sub(r".SSS\1", pattern)
+    steps, size = patterns.for_writing(filled)
     letters = set(re.sub(r"'[^']*'|[^A-Za-z]", "", pattern))
     if size > _LONGEST_TIME or not letters <= set(_LETTERS[kind]):
         raise Unsupported(f"writing a {kind} by the pattern {pattern} is not supported")
-    return steps
+    return f"TimeStyle{{{row.text(steps)}, {boolean(filled in _ISO[kind])}}}"

@@ -5,9 +5,9 @@ from typing import Any
 
 from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.row import Row, Value, all_of, boolean, expression
-from spark_gpu.columnar.type_table import is_tabled
+from spark_gpu.columnar.type_table import is_tabled, nodes_of
 from spark_gpu.expressions.nested import values as nested
-from spark_gpu.expressions.text.record_text import record_schema, record_zone
+from spark_gpu.expressions.text.record_text import record_schema, record_value, record_zone
 from spark_gpu.expressions.text.writing import prints_shortest_digits
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import STRING
@@ -26,12 +26,10 @@ def to_csv(row: Row, node: Expression) -> Value:
     if not is_tabled(type, depth=1):
         raise Unsupported(f"to_csv is not supported on {type}")
     row.include("expressions/text/to_csv.h")
-    schema, zone = record_schema(row, node), record_zone(row, node)
+    schema, zone = record_schema(row, node, nodes_of(type)), record_zone(row, node)
     style = _style(row, node.fields["style"])
     function = f"to_csv<{prints_shortest_digits(row)}>"
-    line = nested.allocating(
-        row, STRING, function, [row.evaluate(node.children[0]), schema, style, zone]
-    )
+    line = nested.allocating(row, STRING, function, [record_value(row, node), schema, style, zone])
     # Univocity skips an empty line, which a lone null makes.
     return Value(STRING, line.code, row.flag(all_of(line.valid, f"{line.code}.size > 0")))
 

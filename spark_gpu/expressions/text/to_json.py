@@ -4,12 +4,15 @@ from spark_gpu.codegen.declarations import ANY, Unsupported
 from spark_gpu.codegen.row import Row, Value, boolean, expression
 from spark_gpu.columnar.type_table import TypeKind, is_tabled, nodes_of
 from spark_gpu.expressions.nested import values as nested
-from spark_gpu.expressions.text.record_text import record_schema, record_zone
+from spark_gpu.expressions.text.record_text import record_schema, record_value, record_zone
 from spark_gpu.expressions.text.writing import prints_shortest_digits
 from spark_gpu.plan.expression import Expression
 from spark_gpu.plan.types import NESTED, STRING
 
-_PUNCTUATION_BYTES = 4
+_ESCAPES = {code: f"\\u{code:04X}" for code in range(ord(" "))} | {
+    ord(character): f"\\{letter}"
+    for character, letter in zip('\b\f\n\r\t"\\', 'bfnrt"\\', strict=True)
+}
 
 
 @expression(
@@ -23,10 +26,12 @@ def to_json(row: Row, node: Expression) -> Value:
     if not nodes or any(n.kind == TypeKind.MAP and n.type.parts[0] != STRING for n in nodes):
         raise Unsupported(f"to_json is not supported on {type}")
     row.include("expressions/text/to_json.h")
-    schema, zone = record_schema(row, node), record_zone(row, node)
+    for each in nodes:
+        each.name = f'"{each.name.decode().translate(_ESCAPES)}":'.encode()
+    schema, zone = record_schema(row, node, nodes), record_zone(row, node)
     nulls = boolean(not node.fields["ignoreNullFields"])
-    names = row.integer(sum(len(each.name) + _PUNCTUATION_BYTES for each in nodes))
+    names = row.integer(sum(len(each.name) for each in nodes))
     function = f"to_json<{prints_shortest_digits(row)}>"
     return nested.allocating(
-        row, STRING, function, [row.evaluate(node.children[0]), names, schema, nulls, zone]
+        row, STRING, function, [record_value(row, node), names, schema, nulls, zone]
     )

@@ -7,7 +7,8 @@ import java.util.concurrent.TimeUnit.MICROSECONDS
 import scala.jdk.CollectionConverters._
 
 import org.apache.hadoop.conf.Configuration
-import org.apache.hadoop.io.compress.CompressionCodecFactory
+import org.apache.hadoop.fs.Path
+import org.apache.hadoop.io.compress.{CompressionCodecFactory, GzipCodec}
 import org.apache.hadoop.mapreduce.lib.input.LineRecordReader
 import org.apache.hadoop.util.ReflectionUtils
 import org.apache.spark.rdd.RDD
@@ -72,6 +73,7 @@ trait GpuLineScan extends GpuFileScan {
     own.options ++ List(
       "columns" -> JArray(columns),
       "splits_lines" -> JBool(splitsLines),
+      "inflates_gzip" -> JBool(GpuLineScan.hasPlainGzip(conf)),
       "compressed_suffixes" -> JArray(GpuLineScan.compressedSuffixes(conf).map(JString(_)))
     )
   }
@@ -93,6 +95,11 @@ private object GpuLineScan {
     }
     days.exists(day => (day - LocalDate.of(1582, 10, 10).toEpochDay).abs < 8)
   }
+
+  /** A setting can give the suffix to another codec. */
+  private def hasPlainGzip(conf: Configuration): Boolean =
+    Option(new CompressionCodecFactory(conf).getCodec(new Path("file.gz")))
+      .exists(_.getClass == classOf[GzipCodec])
 
   /** Those of Hadoop's codecs, and the two that Spark adds. */
   private def compressedSuffixes(conf: Configuration): List[String] =

@@ -71,6 +71,8 @@ private final class LineSplitsRDD(
 
 private object LineSplitsRDD {
   private val Line = new StructType().add("line", StringType)
+
+  /** The kernels' LONGEST_LINE. tests/io/lines/test_chunks.py keeps the two equal. */
   private val LongestLine = 1000000
 
   private def readerOfLines(
