@@ -203,7 +203,7 @@ def test_a_filter_on_a_day_that_the_hybrid_calendar_skips(same_as_spark, tmp_pat
 def test_settings_come_from_the_session_that_defined_the_table(
     spark, compared, tmp_path, format, line
 ):
-    (path := tmp_path / "part").write_text(line.format("2020-01-01 00:00:00") + "\nbad")
+    (path := tmp_path / "part").write_text(line.format("2020-01-01 00:00:00") + "\n2020-13-01")
     other = spark.newSession()
     other.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     other.conf.set("spark.sql.columnNameOfCorruptRecord", "bad")

@@ -1,6 +1,7 @@
 """Random lines of CSV and JSON: mostly as programs write them, sometimes odd, sometimes damaged."""
 
 import json
+import re
 
 from spark_gpu.plan.types import FLOATING, INTEGRAL, STRING, DataType, array_of, decimal, map_of
 
@@ -19,12 +20,14 @@ DAMAGE = [
     *(b"\xff", b"\xc3", b"\xed\xa0\x80", b"\\ud83d", b"\\udc00", b"\r", b"\n", b"\r\n", b"true"),
 ]
 ODD_NUMBERS = """-0 -0.0 +1 007 1. .5 . - 1e3 1E-2 0E-18 1e999 1e-999 NaN Inf -Inf Infinity 0x1p3 1d
+    N/A NA true 1;5 +NaN
     1,000 ١ 127 128 -128 -129 255 32768 2147483648 -2147483648 9223372036854775807 0.9995 0.0005
     9223372036854775808 -9223372036854775808 18446744073709551617 9007199254740993 16777217
     1.00000017881393421514957253748434595763683319091796875001 7.038531e-26 9999999.995"""
 ODD_TIMES = """2020-1-5 2020 2020-02-30 0000-01-01 +12345-01-01 1582-10-10 2021-03-14T02:30:00 10:30
     2021-11-07T01:30:00 2020-01-01T24:00:00 2020-01-01T10:00:00America/Denver 2020-01-01T1:2:3Z
-    1883-01-01T00:00:00 2020-01-01T10:00:00.1234567891 epoch 18000 2020-01-01T10:00:00GMT"""
+    1883-01-01T00:00:00 2020-01-01T10:00:00.1234567891 epoch 18000 2020-01-01T10:00:00GMT
+    N/A GMT T 2020-01-01T10:00:00;5 2020-01-01T;"""
 
 
 def ddl(type):
@@ -136,7 +139,8 @@ def damaged(random, line):
         at = random.randint(0, len(line))
         rest = line[at + random.choice([0, 0, 1, 1, 3, len(line)]) :]
         line = line[:at] + random.choice([b"", *DAMAGE]) + rest
-    return line
+    # Spark takes hours to round a decimal whose exponent has nine digits.
+    return re.sub(rb"(?<=[0-9.][eE])([+-]?[0-9]{5})[0-9]+", rb"\1", line)
 
 
 def random_lines(random, count, make, damage):

@@ -1,5 +1,6 @@
 // Converts the fields of a line of CSV, and gives them to a sink: columns, or a struct.
 #pragma once
+#include "io/csv/malformed.h"
 #include "io/csv/tokens.h"
 #include "io/lines/records.h"
 #include "io/lines/scalars.h"
@@ -13,6 +14,9 @@ struct CsvArgs {
   i64 mapped_fields;           // the entries in that table
   i64 required_fields;         // -1 if a line may have any number
   i64 most_fields, most_bytes;
+  i64 is_permissive;        // then a malformed line is a row, with nulls for its malformed fields
+  i64 corrupt_column;       // which gets such a line, or -1
+  i64 has_corrected_times;  // timeParserPolicy=CORRECTED
 };
 
 struct LineContents {
@@ -52,8 +56,16 @@ DEVICE bool read_special_float(const CsvArgs& args, Str text, i32 width, u128& b
   return special;
 }
 
+DEVICE bool read_csv_scalar(const CsvArgs& args, const TypeNode& type, Str text, u128& bits) {
+  if (type.kind == TypeKind::BOOLEAN) return read_csv_boolean(text, bits);
+  return (type.kind == TypeKind::FLOATING && read_special_float(args, text, type.width, bits)) ||
+         read_scalar(type, args.formats, text, bits);
+}
+
+// Returns false to refuse the line.
 template <class Sink>
-DEVICE bool store_field(const CsvArgs& args, CsvField field, i32 column, Sink& sink) {
+DEVICE bool store_field(const CsvArgs& args, CsvField field, i32 column, Sink& sink,
+                        bool& is_malformed) {
   Str text = field.text;
   if (text.size == 0 && !field.is_quoted) return true;
   if (text.size == 0) text = args.empty_value;
@@ -62,14 +74,11 @@ DEVICE bool store_field(const CsvArgs& args, CsvField field, i32 column, Sink& s
 
   const TypeNode& type = sink.type_of(column);
   if (type.kind == TypeKind::STRING) return sink.store(column, text), true;
-  u128 bits = 0;
-  if (type.kind == TypeKind::BOOLEAN) {
-    if (!read_csv_boolean(text, bits)) return false;
-  } else if (type.kind != TypeKind::FLOATING || !read_special_float(args, text, type.width, bits)) {
-    if (!read_scalar(type, args.formats, text, bits)) return false;
-  }
-  sink.store_bits(column, bits);
-  return true;
+  if (u128 bits = 0; read_csv_scalar(args, type, text, bits))
+    return sink.store_bits(column, bits), true;
+  is_malformed = true;
+  const bool knows_times = args.has_corrected_times && !args.formats.pattern_of(type.kind).size;
+  return is_surely_malformed(type.kind, text, knows_times);
 }
 
 template <class Sink>
@@ -84,13 +93,20 @@ DEVICE LineVerdict parse_csv_line(const CsvArgs& args, Str text, Sink& sink) {
   const bool may_stop = is_pruned && !contents.has_quote && text.size < args.most_fields;
   CsvTokenizer tokenizer{args.dialect, text.data, text.data + text.size};
   i64 fields = 0;
+  bool is_malformed = false;
   for (;; tokenizer.at++) {
     CsvField field;
     if (!tokenizer.read(field)) return LineVerdict::REFUSED;
     const i32 column = fields < args.mapped_fields ? args.column_of_field[fields] : -1;
-    if (column >= 0 && !store_field(args, field, column, sink)) return LineVerdict::REFUSED;
+    if (column >= 0 && !store_field(args, field, column, sink, is_malformed))
+      return LineVerdict::REFUSED;
     fields++;
     if (tokenizer.at == tokenizer.end || (may_stop && fields == args.mapped_fields)) break;
   }
-  return row_if(fields <= args.most_fields && (is_pruned || fields == args.required_fields));
+  if (fields > args.most_fields) return LineVerdict::REFUSED;
+  if (!is_malformed && (is_pruned || fields == args.required_fields)) return LineVerdict::ROW;
+  // Some releases of Scala strip a form feed from the end of a corrupt record.
+  return row_if(args.is_permissive &&
+                (args.corrupt_column < 0 ||
+                 (tokenizer.end[-1] != '\f' && sink.store_corrupt(args.corrupt_column, text))));
 }

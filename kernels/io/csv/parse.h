@@ -3,6 +3,8 @@
 #include "io/csv/fields.h"
 
 struct ColumnSink : Record {
+  DEVICE bool store_corrupt(i32 column, Str line) const { return store(column, line), true; }
+
   DEVICE bool unescape(const CsvDialect& dialect, Str& field) const {
     const Str escaped = field;
     return slab.write(escaped.size, field, [&](u8* to, i64 capacity) INLINED {

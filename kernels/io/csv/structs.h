@@ -31,6 +31,10 @@ struct StructSink {
     store_low_bytes(add(field, type_of(field).width), bits, type_of(field).width);
   }
 
+  DEVICE bool store_corrupt(i32 field, Str line) {
+    return field >= next && (store(field, line), true);
+  }
+
   // The text goes where the field will be, in case that is a string.
   DEVICE bool unescape(const CsvDialect& dialect, Str& text) {
     text = {bytes + size, unescape_csv(dialect, text, bytes + size)};
@@ -54,7 +58,7 @@ KERNEL(parse_csv_structs, CsvArgs) {
   const i64 most_overhead = type.parts * (4 + larger(args.empty_value.size, i64(sizeof(u128))));
   parse_records(records, LineVerdict::ROW, [&](const Record& record) INLINED {
     const Str text = record.text;
-    const i64 most_bytes = text.size + most_overhead;
+    const i64 most_bytes = 2 * text.size + most_overhead;
     const auto write = [&](u8* to, i64 capacity) INLINED -> i64 {
       if (capacity < most_bytes) return most_bytes;
       StructSink sink{records.types, type, to};

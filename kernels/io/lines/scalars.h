@@ -57,6 +57,10 @@ DEVICE bool convert_number(const TypeNode& type, Str text, const PlainNumber& nu
 struct TimeFormats {
   Str date, timestamp, timestamp_ntz;
   const u8* zone;
+
+  DEVICE Str pattern_of(TypeKind kind) const {
+    return kind == TypeKind::DATE ? date : kind == TypeKind::TIMESTAMP ? timestamp : timestamp_ntz;
+  }
 };
 
 // Reads eight bytes such as 23:59:07, which are three pairs of digits and two separators.
@@ -107,7 +111,7 @@ DEVICE_NOINLINE bool read_time_as(TypeKind kind, const TimeFormats& formats, Str
     time = days;
     return true;
   }
-  if (const Str pattern = is_zoned ? formats.timestamp : formats.timestamp_ntz; pattern.size) {
+  if (const Str pattern = formats.pattern_of(kind); pattern.size) {
     const PatternText parsed = parse_pattern(pattern, text);
     return parsed.matches && (is_zoned ? parsed.instant(zone, true, time)
                                        : parsed.instant(FixedZone(0), false, time));

@@ -25,7 +25,7 @@ def _check(op: FromCsv, environment: Environment) -> None:
 
 
 def _batches(task: Task, op: FromCsv, open_child: OpenChild) -> Iterator[Batch]:
-    kernel = csv_kernel(task.device, value_row(op), op.options, makes_structs=True)
+    kernel = csv_kernel(task, value_row(op), op.options, makes_structs=True)
     return parse_column(task, op, open_child, kernel)
 
 

@@ -22,5 +22,5 @@ def check_csv(op: Scan, environment: Environment) -> None:
 
 def read_csv(op: Scan, task: Task, fetcher: Fetcher) -> Iterator[Batch]:
     headers = Headers(task.device, op.options, fetcher.splits)
-    kernel = csv_kernel(task.device, row_of(op), op.options)
+    kernel = csv_kernel(task, row_of(op), op.options)
     return read_lines(op, task, fetcher, kernel, headers.parse_split)

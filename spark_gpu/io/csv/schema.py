@@ -8,24 +8,27 @@ from typing import Any
 
 from spark_gpu.columnar.batch import Str
 from spark_gpu.columnar.type_table import nodes_of, type_table
-from spark_gpu.device.base import Device
 from spark_gpu.device.headers import declared_struct
 from spark_gpu.device.structs import Record
+from spark_gpu.expressions.eval_modes import PARSER_POLICY
 from spark_gpu.io.lines.device_parser import ParserKernel, TypeTable
 from spark_gpu.io.lines.schema import text, time_formats
 from spark_gpu.plan.types import DataType
+from spark_gpu.runtime.task import Task
 
 _CsvDialect = declared_struct("io/csv/tokens.h", "CsvDialect")
 
 
 def csv_kernel(
-    device: Device, row: DataType, options: Mapping[str, Any], makes_structs: bool = False
+    task: Task, row: DataType, options: Mapping[str, Any], makes_structs: bool = False
 ) -> ParserKernel:
     """With `makes_structs` the row has one column, a struct of the fields."""
-    columns = {field: at for at, field in enumerate(options["fields"]) if field is not None}
+    device, fields = task.device, options["fields"]
+    columns = {field: at for at, field in enumerate(fields) if field is not None}
     column_of_field = array(
         "i", (columns.get(at, -1) for at in range(max(columns, default=-1) + 1))
     )
+    policy = task.environment.settings.get(PARSER_POLICY, "CORRECTED")
     empty = device.upload(options["empty_value"].encode())
     arguments = {
         "dialect": _dialect(options),
@@ -40,6 +43,9 @@ def csv_kernel(
         "required_fields": _or(options["required_fields"], -1),
         "most_fields": options["most_fields"],
         "most_bytes": _or(options["most_characters"], 2**62),
+        "is_permissive": int(options.get("is_permissive", False)),
+        "corrupt_column": fields.index(None) if None in fields else -1,
+        "has_corrected_times": int(policy.strip().upper() == "CORRECTED"),
     }
     types = TypeTable.new(bytes=device.upload(type_table(nodes_of(row))))
     header, name = ("structs", "parse_csv_structs") if makes_structs else ("parse", "parse_csv")

@@ -76,3 +76,13 @@ def test_spark_checks_each_distinct_header_once(device, tmp_path):
     scanned = scan_lines(device, "csv", splits, TEXTS, lambda _: 0, header=True, comment=ord("#"))
     assert scanned.rows == [(b"1", b"2"), (b"3", b"4"), (b"a", b"b")]
     assert scanned.first_records == scanned.refused == [b"a,b", b"A,B"]
+
+
+def test_lines_that_are_surely_malformed_need_no_help_from_spark(device, tmp_path):
+    columns = {"a": INTEGER, "b": DOUBLE, "corrupt": STRING}
+    rows = {b"N/A,1.5": (None, 1.5), b"1,n/a": (1, None), b"1": (1, None), b"1,2,3": (1, 2.0)}
+    rare = ["\u0661,1".encode(), b"1, NaN", b"1,1d", b"0" * 20 + b",1"]
+    options = {"is_permissive": True, "fields": [0, 1, None], "required_fields": 2}
+    scanned = read(device, tmp_path, [*rows, *rare, b"1,2"], columns, **options)
+    assert scanned.rows == [*((*row, line) for line, row in rows.items()), (1, 2.0, None)]
+    assert scanned.refused == rare

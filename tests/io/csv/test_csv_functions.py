@@ -1,8 +1,10 @@
 """to_csv and from_csv on every device. integration/ compares both with Spark."""
 
+from spark_gpu.plan.operators import FromCsv
 from spark_gpu.plan.types import DOUBLE, STRING
+from tests.support.lines import OPTIONS
 from tests.support.nested import encode, struct_of
-from tests.support.plans import call, run, select, source
+from tests.support.plans import attribute, call, run, select, source
 
 STYLE = {
     "delimiter": ",",
@@ -35,3 +37,20 @@ def test_to_csv(device):
         run(device, written, {rows: values}, jvm={"java": 17})
         == [(x,) for x in lines.values()] * 100
     )
+
+
+def test_from_csv(device):
+    type, long = struct_of(STRING, DOUBLE, STRING), b"x" * 600
+    values = {rb'"a\"b",1.5,': [b'a"b', 1.5, None], b",N/A,%s" % long: [None, None, long]}
+    texts = source([STRING])
+    [text] = texts.output
+    options = OPTIONS | {"fields": [0, 1, 2], "required_fields": 3, "is_permissive": True}
+    parsed = FromCsv(
+        output=(text, attribute(type)),
+        child=texts,
+        text=text.reference(),
+        parser_slot=1,
+        options=options,
+    )
+    rows = [*((line, encode(type, value)) for line, value in values.items()), (None, None)] * 100
+    assert run(device, parsed, {texts: [row[:1] for row in rows]}) == rows

@@ -47,6 +47,13 @@ def test_any_value_can_be_read_as_a_string(device, tmp_path, keeps_source, text)
     assert read(device, tmp_path, lines, {"a": STRING}, keeps_source=keeps_source).rows == [(text,)]
 
 
+def test_a_value_larger_than_its_first_room(device, tmp_path):
+    type, items = array_of(struct_of(LONG, STRING)), range(5000)
+    line = json.dumps({"a": [{"1": "x", "0": n} for n in items]})
+    value = encode(type, [[n, b"x"] for n in items])
+    assert read(device, tmp_path, [line], {"a": type}).rows == [(value,)]
+
+
 def test_lines_that_are_left_to_spark(device, tmp_path):
     lines = r"""[{"a":1}] null {"a":1}{} {"a":1,} {'a':1} {"a":01} {"a":1.0} {"a":"1"}
         {"a":null,"a":1} {"\u0061":1} {"c":{"\ud83d":1}} {"c":[1}} {"c":"\x"} {"c":tru}

@@ -25,3 +25,18 @@ def test_documents_are_parsed_and_written_back(device):
     fields = {"patterns": patterns, "timeZoneId": "UTC", "ignoreNullFields": True}
     written = select(parsed, call("StructsToJson", STRING, value, **fields))
     assert run(device, written, {texts: rows}, jvm={"java": 17}) == rows
+
+
+def test_paths_with_wildcards(device):
+    document = b'{"a": [{"b": [1, [2]]}, {"c": 0}, {"b": "%s"}]}' % (long := b"x" * 900)
+    answers = {
+        b"$.a[*].b": b'[[1,[2]],"%s"]' % long,
+        b"$.a[*].c": b"0",
+        b"$.a[0].b[*][*]": b"[1,2]",
+        b"$.a[*].d": None,
+        b"$.a.*": None,
+    }
+    rows = source([STRING, STRING])
+    found = select(rows, call("GetJsonObject", STRING, *rows.output))
+    inputs = {rows: [(document, path) for path in answers] * 40}
+    assert run(device, found, inputs, jvm={"java": 17}) == [(x,) for x in answers.values()] * 40

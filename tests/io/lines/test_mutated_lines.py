@@ -31,6 +31,7 @@ def test_mutated_lines(tmp_path, format, depth):
         path = written(tmp_path, records.random_lines(random, AT_ONCE, make, 1))
         columns = dict(zip(row.names, row.parts, strict=True))
         options = {"keeps_source": random.random() < 0.5, "trims_trailing": random.random() < 0.5}
+        options["is_permissive"] = random.random() < 0.5
         scanned = scan_lines(
             sanitized_device("address"), format, path, columns, lambda _: 0, **options
         )

@@ -6,7 +6,7 @@ import pytest
 
 from spark_gpu.io.lines import parser
 from spark_gpu.memory import Allowance, Budget
-from spark_gpu.plan.types import LONG, array_of
+from spark_gpu.plan.types import LONG, STRING, array_of
 from tests.support.lines import scan_lines, written
 from tests.support.nested import struct_of
 
@@ -44,3 +44,11 @@ def test_rows_far_larger_than_their_lines_come_in_pieces(device, tmp_path, colum
     for batch in scanned.batches:
         held = {id(b): b for column in batch.columns for b in (column.values, *column.heaps)}
         assert sum(buffer.nbytes for buffer in held.values()) <= BUDGET // 4
+
+
+def test_lines_of_any_length_keep_their_text(device, tmp_path):
+    """A GPU's block stages all its lines, or some waves' worth, or none."""
+    sizes = [3] * 200 + [500] * 200 + [2000] * 70 + [50_000, 3]
+    texts = [(b"%d;" % at * size)[:size] for at, size in enumerate(sizes)]
+    scanned = scan_lines(device, "csv", written(tmp_path, texts), {"value": STRING})
+    assert scanned.rows == [(text,) for text in texts]

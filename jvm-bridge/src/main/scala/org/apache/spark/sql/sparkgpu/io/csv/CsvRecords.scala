@@ -1,6 +1,7 @@
 package org.apache.spark.sql.sparkgpu.io.csv
 
 import org.apache.spark.sql.catalyst.csv.CSVOptions
+import org.apache.spark.sql.catalyst.util.PermissiveMode
 import org.apache.spark.sql.internal.SQLConf
 import org.apache.spark.sql.sparkgpu.io.lines.LineFormat
 import org.apache.spark.sql.types.StructType
@@ -47,6 +48,7 @@ private final class CsvRecords(
       "required_fields" -> optional(!isPruned, stored.size),
       "most_fields" -> JInt(csv.maxColumns),
       "most_characters" -> optional(csv.maxCharsPerColumn != -1, csv.maxCharsPerColumn),
+      "is_permissive" -> JBool(csv.parseMode == PermissiveMode),
       "header" -> JBool(csv.headerFlag),
       "delimiter" -> JInt(csv.delimiter.head.toInt),
       "quote" -> JInt(csv.quote.toInt),
