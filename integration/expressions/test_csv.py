@@ -13,6 +13,10 @@ CLASSES = claim("StructsToCsv")
 PARSING = claim("CsvToStructs")
 PARSED = "from_csv(text, 'id int, name string, day date')"
 STRICT = "from_csv(text, 'id int, name string, day date', map('mode', 'FAILFAST'))"
+AS_IN_SPARK_4 = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED",
+}
 WRITE_OPTIONS = {
     "sep": [",", "\t", "||", "é", ".", " ", '"'],
     "quote": ['"', "'", "", " "],
@@ -70,7 +74,7 @@ def test_to_csv_of_every_type(spark, same_as_spark, random_table):
     with reaching_the_device(spark, CLASSES):
         same_as_spark(
             f"SELECT {', '.join(calls)} FROM typed",
-            {"spark.sql.session.timeZone": "Europe/Amsterdam"},
+            {"spark.sql.session.timeZone": "Europe/Amsterdam"} | AS_IN_SPARK_4,
             error=False,
         )
 
@@ -113,7 +117,7 @@ def lines(parquet_view):
     [
         f"SELECT *, {PARSED} FROM lines",
         f"SELECT n, if({PARSED}.id = 1, n, 0), {PARSED}.day FROM lines",
-        f"SELECT from_csv(upper({PARSED}.name), 'x long, y string') FROM lines",
+        f"SELECT from_csv({PARSED}.name || 'c', 'x long, y string') FROM lines",
         f"SELECT {PARSED} FROM lines WHERE n > 5 AND {PARSED}.id > 1",
         f"SELECT {PARSED}.id, max({PARSED}.name) FROM lines GROUP BY 1",
         f"SELECT {STRICT} FROM lines WHERE n % 8 IN (1, 7)",
@@ -128,9 +132,11 @@ def test_from_csv(spark, same_as_spark, query):
 @pytest.mark.parametrize(
     "call", [STRICT, "from_csv(repeat(text, 30000), 'a int')", "from_csv(string(9 div n), 'a int')"]
 )
-def test_from_csv_fails_only_on_rows_that_spark_evaluates(same_as_spark, call):
+def test_from_csv_fails_only_on_rows_that_spark_evaluates(spark, same_as_spark, call):
     rows = f"SELECT n, {call} AS parsed FROM lines WHERE n < 3"
-    same_as_spark(rows, on_device=["GpuFromCsv"], error=True)
+    same_as_spark(rows, AS_IN_SPARK_4, on_device=["GpuFromCsv"], error=True)
+    if spark.version < "4":
+        pytest.skip("Spark 3 computes the column for every row")
     others = "SELECT n + 9 AS id FROM lines"
     query = f"SELECT /*+ BROADCAST(others) */ parsed FROM ({rows}) JOIN ({others}) others ON n = id"
     same_as_spark(query, NOT_ADAPTIVE, on_device=["GpuFromCsv"])

@@ -171,6 +171,7 @@ def test_any_json_path(same_as_spark, parquet_view):
     assert sum(row[2] is not None for row in outcome.rows) > PATH_ROWS / 4
 
 
-def test_an_index_that_overflows_fails(same_as_spark):
+def test_an_index_that_overflows(same_as_spark):
+    """That is an error in Spark 4.1, and null in 4.3."""
     path = "concat('$[', repeat('9', least(n, 19)), ']')"
-    same_as_spark(f"SELECT get_json_object(text, {path}) FROM documents", error=True)
+    same_as_spark(f"SELECT get_json_object(text, {path}) FROM documents")

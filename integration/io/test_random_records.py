@@ -7,6 +7,7 @@ from random import Random
 import pyarrow as pa
 import pytest
 
+from integration.harness import run_query
 from integration.harness.scans import NOT_ADAPTIVE, scan_metrics
 from spark_gpu.plan.types import NESTED
 from tests.support import records
@@ -141,7 +142,7 @@ def test_from_json_and_to_json(same_as_spark, parquet_view, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
-def test_from_csv(same_as_spark, parquet_view, seed):
+def test_from_csv(spark, same_as_spark, parquet_view, seed):
     random = Random(seed)
     row, options = records.random_row(random, 0), some_of(random, CSV) | {"mode": "permissive"}
     make = partial(records.csv_line, random, row, 0.04, **options)
@@ -154,4 +155,9 @@ def test_from_csv(same_as_spark, parquet_view, seed):
     ]
     query = f"SELECT bytes, {', '.join(f'string({call})' for call in calls)} FROM lines"
     conf = ALWAYS | some_of(random, SETTINGS) | {"spark.gpu.fallback": "fail"}
-    same_as_spark(query, conf, ordered=True, on_device=["GpuFromCsv"])
+    if error := run_query(spark, query, conf | {"spark.gpu.enabled": "false"}).error:
+        # The tokenizer's message counts the lines that it has seen.
+        outcome = run_query(spark, query, conf)
+        assert outcome.error.type == error.type and "GpuFromCsv" in outcome.plan
+    else:
+        same_as_spark(query, conf, ordered=True, on_device=["GpuFromCsv"])

@@ -45,6 +45,38 @@ DEVICE_NOINLINE Str format_time(u8* room, TimeStyle style, TypeKind kind, i64 mi
   return {room, out - room};
 }
 
+// The parts of a nested value, as bytes whatever their type. A struct that is made only to be
+// written is never built: its fields are `loose`.
+struct RecordParts {
+  Array<Str> whole;
+  const Maybe<Str>* loose;
+  i64 count;
+
+  static DEVICE RecordParts of(Str bytes) {
+    return {Array<Str>(bytes), nullptr, Array<Str>(bytes).count()};
+  }
+
+  DEVICE Maybe<Str> operator[](i64 at) const { return loose ? loose[at] : whole[at]; }
+
+  DEVICE i64 bytes() const {
+    i64 sum = whole.size;
+    ROLLED for (i64 at = 0; loose && at < count; at++) sum += 4 + loose[at].value.size;
+    return sum;
+  }
+};
+
+// The result points into `field`, unless that is a view.
+template <class T>
+DEVICE Maybe<Str> loose_field(const Maybe<T>& field) {
+  if (!field.present) return {};
+  if constexpr (IS_VIEW<T>) {
+    prefetch(field.value.data);
+    return {field.value, true};
+  } else {
+    return {{reinterpret_cast<const u8*>(&field.value), sizeof(T)}, true};
+  }
+}
+
 DEVICE i64 load_integer(Str bytes) {
   if (bytes.size == 8) return load_unaligned<i64>(bytes.data);
   if (bytes.size == 4) return load_unaligned<i32>(bytes.data);
@@ -93,16 +125,6 @@ DEVICE void with_flat_text(const RecordSchema& schema, Zone zone, const TypeNode
 }
 
 constexpr int DRAFT_ROOM = 768;
-
-// Lane-local room for a struct that is built only to be written.
-struct DraftArena {
-  u8 room[DRAFT_ROOM];
-  i64 used = 0;
-  Arena outer;
-
-  DEVICE explicit DraftArena(Arena arena) : outer(arena) {}
-  DEVICE operator Arena() { return {room, DRAFT_ROOM, &used, &outer}; }
-};
 
 // A GPU stores whole aligned words, where `copy_bytes` would go byte by byte. The text is aligned.
 DEVICE bool copy_to_arena(Arena arena, Str& text) {

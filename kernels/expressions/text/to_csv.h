@@ -101,7 +101,7 @@ DEVICE_NOINLINE void put_csv_field(TextWriter& out, const CsvStyle& style, Maybe
 
 template <bool SHORTEST, class Zone>
 DEVICE_NOINLINE void put_csv(TextWriter& out, const RecordSchema& schema, const CsvStyle& style,
-                             Zone zone, Array<Str> fields) {
+                             Zone zone, const RecordParts& fields) {
   const TypeNode& record = schema.types[0];
   for (i32 at = 0; at < record.parts; at++) {
     if (at > 0) out.append(style.delimiter);
@@ -118,9 +118,9 @@ DEVICE_NOINLINE void put_csv(TextWriter& out, const RecordSchema& schema, const 
 
 // Returns false if the arena ran out.
 template <bool SHORTEST, class Zone>
-DEVICE bool to_csv(Arena arena, Str& result, Str value, const RecordSchema& schema,
+DEVICE bool to_csv(Arena arena, Str& result, const RecordParts& fields, const RecordSchema& schema,
                    const CsvStyle& style, Zone zone) {
-  return write_to_arena(arena, result, 2 * value.size, [&](TextWriter& out) INLINED {
-    put_csv<SHORTEST>(out, schema, style, zone, Array<Str>(value));
+  return write_to_arena(arena, result, 2 * fields.bytes(), [&](TextWriter& out) INLINED {
+    put_csv<SHORTEST>(out, schema, style, zone, fields);
   });
 }

@@ -28,7 +28,8 @@ DEVICE_NOINLINE void put_quoted(TextWriter& out, Str text) {
 
 // An array, struct or map of which some parts are written.
 struct OpenJson {
-  Array<Str> parts, keys;  // as bytes, whatever their type
+  RecordParts parts;
+  Array<Str> keys;
   i32 node, next;
   bool is_empty;
 };
@@ -36,22 +37,21 @@ struct OpenJson {
 // The names in the schema have their quotes, escapes and colons already.
 template <bool SHORTEST, class Zone>
 DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool writes_null_fields,
-                              Zone zone, Str value) {
+                              Zone zone, const RecordParts& value) {
   OpenJson open[DEEPEST_TYPE];
   int depth = 0;
-  const auto start = [&](i32 node, Str bytes) INLINED {
+  const auto start = [&](i32 node, const RecordParts& parts) INLINED {
     const TypeNode& type = schema.types[node];
-    const Array<Str> parts(bytes);
     out.put(type.kind == TypeKind::ARRAY ? '[' : '{');
     open[depth++] = type.kind == TypeKind::MAP
-                        ? OpenJson{Array<Str>(parts[1].value), Array<Str>(parts[0].value),
+                        ? OpenJson{RecordParts::of(parts[1].value), Array<Str>(parts[0].value),
                                    type.part(1), 0, true}
-                        : OpenJson{parts, parts, node, 0, true};
+                        : OpenJson{parts, parts.whole, node, 0, true};
   };
   for (start(0, value); depth > 0;) {
     OpenJson& container = open[depth - 1];
     const TypeNode& type = schema.types[container.node];
-    if (container.next == container.parts.count()) {
+    if (container.next == container.parts.count) {
       out.put(type.kind == TypeKind::ARRAY ? ']' : '}');
       depth--;
       continue;
@@ -71,7 +71,7 @@ DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool 
     if (!part.present) {
       out.append("null");
     } else if (schema.types[node].is_nested()) {
-      start(node, part.value);
+      start(node, RecordParts::of(part.value));
     } else {
       with_flat_text<SHORTEST>(schema, zone, schema.types[node], part.value,
                                [&](Str text, bool is_bare)
@@ -82,9 +82,10 @@ DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool 
 
 // Returns false if the arena ran out.
 template <bool SHORTEST, class Zone>
-DEVICE bool to_json(Arena arena, Str& result, Str value, i64 name_bytes, const RecordSchema& schema,
-                    bool writes_null_fields, Zone zone) {
-  return write_to_arena(arena, result, 2 * value.size + name_bytes, [&](TextWriter& out) INLINED {
-    put_json<SHORTEST>(out, schema, writes_null_fields, zone, value);
-  });
+DEVICE bool to_json(Arena arena, Str& result, const RecordParts& value, i64 name_bytes,
+                    const RecordSchema& schema, bool writes_null_fields, Zone zone) {
+  return write_to_arena(arena, result, 2 * value.bytes() + name_bytes,
+                        [&](TextWriter& out) INLINED {
+                          put_json<SHORTEST>(out, schema, writes_null_fields, zone, value);
+                        });
 }

@@ -1,15 +1,11 @@
 """from_csv. The operator in io/csv/from_csv.py parses the text, and this raises any error."""
 
-from spark_gpu.codegen.declarations import ANY, Unsupported
+from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.codegen.row import Row, Value, all_of, expression
 from spark_gpu.plan.expression import Expression
 
 
-@expression(
-    "CsvToStructs",
-    takes={"struct", "string"},
-    fields=dict.fromkeys(["schema", "options", "timeZoneId", "requiredSchema"], ANY),
-)
+@expression("CsvToStructs", takes={"struct", "string"})
 def from_csv(row: Row, node: Expression) -> Value:
     """The children are the operator's result, which is null if the parser failed, and the text."""
     if len(node.children) == 1:

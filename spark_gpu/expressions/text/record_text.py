@@ -2,6 +2,7 @@
 table. See kernels/expressions/text/record_text.h."""
 
 import re
+from dataclasses import replace
 
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.codegen.row import Row, Value, boolean
@@ -35,19 +36,16 @@ def record_schema(row: Row, node: Expression, nodes: list[Node]) -> str:
 
 
 def record_value(row: Row, node: Expression) -> Value:
-    """The call's argument. A struct that is made on the spot need not outlast the call."""
+    """The call's argument. Its code is a `RecordParts`."""
     [argument] = node.children
-    if argument.name != "CreateNamedStruct":
-        return row.evaluate(argument)
-    fields = [row.evaluate(child) for child in argument.children[1::2]]
-    additions = " ".join(f"add({nested.as_maybe(field)});" for field in fields)
-    draft, struct = row.name("draft"), row.name("v")
-    row.lines.add(f"DraftArena {draft}({nested.arena(row)});")
-    row.lines.add(f"Str {struct};")
-    nested.reserve(
-        row, f"build({draft}, {struct}, [&]([[maybe_unused]] auto& add) {{ {additions} }})"
-    )
-    return Value(argument.type, struct)
+    if argument.name != "CreateNamedStruct" or not argument.children:
+        value = row.evaluate(argument)
+        return replace(value, code=f"RecordParts::of({value.code})")
+    values = [row.evaluate(child) for child in argument.children[1::2]]
+    fields = [row.let(f"Maybe<{each.type.ctype}>", nested.as_maybe(each)) for each in values]
+    loose, each_loose = row.name("fields"), (f"loose_field({field})" for field in fields)
+    row.lines.add(f"const Maybe<Str> {loose}[] = {{{', '.join(each_loose)}}};")
+    return Value(argument.type, f"RecordParts{{{{}}, {loose}, {len(fields)}}}")
 
 
 def record_zone(row: Row, node: Expression) -> str:

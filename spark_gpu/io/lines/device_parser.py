@@ -90,12 +90,14 @@ class DeviceParser:
         )
         device.load(kernel.source).launch(kernel.name, blocks, records=records, **kernel.arguments)
         used, *counts = download_words(device, status)
+        rows, refused = sum(counts[:blocks]), sum(counts[blocks:])
         if used > arena.nbytes:
-            self._arena_bytes_per_line = _ARENA_GROWTH * arena.nbytes // count + 1
+            # The rows that did fit tell how much the others will need.
+            likely = arena.nbytes * 5 // 4 // rows if rows else 0
+            self._arena_bytes_per_line = max(likely, _ARENA_GROWTH * arena.nbytes // count) + 1
             return None
         self._arena_bytes_per_line = used * 5 // 4 // count + 1
 
-        rows, refused = sum(counts[:blocks]), sum(counts[blocks:])
         if rows == count:
             return Parsed(Batch(count, columns), Batch(0, ()))
         kept, others, before = (device.allocate(n * INDEX_WIDTH) for n in (rows, refused, refused))

@@ -29,10 +29,14 @@ def test_to_csv(device):
         (b"", None): b'"",',
         (b'"' * 99, 0.0): b'"%s",0.0' % (b'\\"' * 99),
     }
-    rows = source([type])
+    rows = source(type.parts)
+    # The children are names and values in turns, and the names are in the type already.
+    parts = (each for column in rows.output for each in (column, column))
     fields = {"patterns": ["yyyy"] * 3, "timeZoneId": "UTC", "style": STYLE}
-    written = select(rows, call("StructsToCsv", STRING, *rows.output, **fields))
-    values = [(encode(type, list(each)),) for each in lines] * 100
+    written = select(
+        rows, call("StructsToCsv", STRING, call("CreateNamedStruct", type, *parts), **fields)
+    )
+    values = list(lines) * 100
     assert (
         run(device, written, {rows: values}, jvm={"java": 17})
         == [(x,) for x in lines.values()] * 100

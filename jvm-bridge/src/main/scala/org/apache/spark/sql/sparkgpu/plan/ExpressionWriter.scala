@@ -64,6 +64,7 @@ final class ExpressionWriter(planning: Boolean) {
     case FromCsv(attempt, call) =>
       describe(expression, "CsvToStructs", Seq(attempt, call.child), Nil)
         .replace(List("sql"), JString(call.prettyName))
+    case call: CsvToStructs => describe(call, "CsvToStructs", call.children, Nil)
     case call: GetJsonObject =>
       describe(call, "GetJsonObject", call.children, JsonPaths.fields(call))
     case ToCsv(call) => describe(call, "StructsToCsv", call.children, ToCsv.fields(call))
