@@ -38,7 +38,7 @@ private final class CsvFormat(@transient private val scan: FileSourceScanExec) e
       filters: Seq[Filter]): Iterator[InternalRow] = {
     val usable = filters.filterNot(_.references.contains(csv.columnNameOfCorruptRecord))
     val parser = new UnivocityParser(stored, read, csv, usable)
-    if (!startsSplit) parser.tokenizer.parseLine(CsvRecords.Primer)
+    if (!startsSplit) parser.tokenizer.parseLine(CsvRecordFormat.Primer)
     val header = new CSVHeaderChecker(
       if (csv.columnPruning) read else stored,
       csv,
@@ -47,5 +47,5 @@ private final class CsvFormat(@transient private val scan: FileSourceScanExec) e
     UnivocityParser.parseIterator(lines.map(new String(_, csv.charset)), parser, header, result)
   }
 
-  private def records = new CsvRecords(csv, whole, result, Charset.forName(csv.charset).name)
+  private def records = new CsvRecordFormat(csv, whole, result, Charset.forName(csv.charset).name)
 }

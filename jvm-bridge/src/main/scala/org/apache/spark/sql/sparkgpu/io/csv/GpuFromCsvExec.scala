@@ -6,21 +6,18 @@ import org.apache.spark.sql.catalyst.util.DropMalformedMode
 import org.apache.spark.sql.execution.{ProjectExec, SparkPlan}
 import org.apache.spark.sql.sparkgpu.fragment.{Converter, PhysicalProperties}
 import org.apache.spark.sql.sparkgpu.io.lines.{GpuParseExec, LineFormat}
+import org.apache.spark.sql.sparkgpu.plan.FragmentWriter
 import org.apache.spark.sql.types.{StringType, StructType}
-import org.json4s.JField
+import org.json4s.JValue
 
 /** `parsed` is an attempt at `from_csv`, as expressions/FromCsv.scala describes. */
 case class GpuFromCsvExec(parsed: Alias, child: SparkPlan, properties: PhysicalProperties)
     extends GpuParseExec {
 
-  override protected def operatorName: String = "FromCsv"
-
-  override protected def text: Expression = call.child match {
-    case column: Attribute => column
-    case computed => TryEval(computed)
+  override def operator(writer: FragmentWriter): JValue = {
+    val text = if (call.child.isInstanceOf[Attribute]) call.child else TryEval(call.child)
+    writer.operator("FromCsv", this)(fields(writer, text, records.options): _*)
   }
-
-  override protected def options: List[JField] = records.options
 
   // Spark 4's call forgets the name of its corrupt-record column when it is serialised.
   override protected def sparkParser: Expression = TryEval(
@@ -29,7 +26,7 @@ case class GpuFromCsvExec(parsed: Alias, child: SparkPlan, properties: PhysicalP
         call.options + (CSVOptions.COLUMN_NAME_OF_CORRUPT_RECORD -> csv.columnNameOfCorruptRecord),
       child = BoundReference(0, StringType, nullable = true)))
 
-  override protected def primer: Option[String] = Some(CsvRecords.Primer)
+  override protected def primer: Option[String] = Some(CsvRecordFormat.Primer)
 
   override protected def withNewChildInternal(newChild: SparkPlan): SparkPlan =
     copy(child = newChild)
@@ -45,7 +42,7 @@ case class GpuFromCsvExec(parsed: Alias, child: SparkPlan, properties: PhysicalP
     call.timeZoneId.get,
     conf.columnNameOfCorruptRecord)
 
-  private def records = new CsvRecords(csv, call.schema.asNullable, result, charset = "UTF-8")
+  private def records = new CsvRecordFormat(csv, call.schema.asNullable, result, charset = "UTF-8")
 
   private def reasonAgainst: Option[String] = LineFormat.unlessInvalid {
     val corrupt = csv.columnNameOfCorruptRecord

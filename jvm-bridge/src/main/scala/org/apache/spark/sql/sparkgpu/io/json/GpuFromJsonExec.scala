@@ -6,18 +6,16 @@ import org.apache.spark.sql.catalyst.util.PermissiveMode
 import org.apache.spark.sql.execution.{ProjectExec, SparkPlan}
 import org.apache.spark.sql.sparkgpu.fragment.{Converter, PhysicalProperties}
 import org.apache.spark.sql.sparkgpu.io.lines.{GpuParseExec, LineFormat}
+import org.apache.spark.sql.sparkgpu.plan.FragmentWriter
 import org.apache.spark.sql.types.{StringType, StructType}
-import org.json4s.JField
+import org.json4s.JValue
 
 /** `parsed` names a call of `from_json`. */
 case class GpuFromJsonExec(parsed: Alias, child: SparkPlan, properties: PhysicalProperties)
     extends GpuParseExec {
 
-  override protected def operatorName: String = "FromJson"
-
-  override protected def text: Expression = call.child
-
-  override protected def options: List[JField] = JsonFormat.options(json, keepsSource = false)
+  override def operator(writer: FragmentWriter): JValue = writer.operator("FromJson", this)(
+    fields(writer, call.child, JsonFormat.options(json, keepsSource = false)): _*)
 
   override protected def sparkParser: Expression =
     call.withNewChildren(Seq(BoundReference(0, StringType, nullable = true)))

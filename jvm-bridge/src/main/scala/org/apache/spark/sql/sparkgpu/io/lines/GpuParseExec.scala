@@ -11,7 +11,7 @@ import org.apache.spark.sql.sparkgpu.protocol.Metric
 import org.apache.spark.sql.sparkgpu.runtime.TaskInput
 import org.apache.spark.sql.types.StructType
 import org.apache.spark.unsafe.types.UTF8String
-import org.json4s.{JField, JObject, JValue}
+import org.json4s.{JField, JObject}
 
 /**
  * Gives its child's columns and then `parsed`, the value that a text holds. It replaces a
@@ -19,13 +19,6 @@ import org.json4s.{JField, JObject, JValue}
  */
 trait GpuParseExec extends UnaryExecNode with GpuExec with HasPhysicalProperties {
   def parsed: Alias
-
-  /** Of the worker's operator. */
-  protected def operatorName: String
-
-  protected def text: Expression
-
-  protected def options: List[JField]
 
   /** Spark's value for the text in the first column of a row. */
   protected def sparkParser: Expression
@@ -38,11 +31,15 @@ trait GpuParseExec extends UnaryExecNode with GpuExec with HasPhysicalProperties
   override protected def ownMetrics: Map[String, SQLMetric] = Map(
     Metric.SparkRows -> SQLMetrics.createMetric(sparkContext, "number of rows parsed by Spark"))
 
-  override def operator(writer: FragmentWriter): JValue = writer.operator(operatorName, this)(
+  /** Of the worker's operator. */
+  protected def fields(
+      writer: FragmentWriter,
+      text: Expression,
+      format: List[JField]): Seq[JField] = Seq(
     "child" -> writer.child(child),
     "parser_slot" -> writer.nextSlot(),
     "text" -> writer.expression(text),
-    "options" -> JObject(options)
+    "options" -> JObject(format)
   )
 
   override protected def slotInputs: RDD[Seq[TaskInput]] = {

@@ -8,7 +8,7 @@ import org.apache.spark.sql.types.StructType
 import org.json4s.{JArray, JBool, JField, JInt, JNull, JString, JValue}
 
 /** What a scan and `from_csv` share: how to read the fields of `result` from records of `whole`. */
-private final class CsvRecords(
+private final class CsvRecordFormat(
     csv: CSVOptions,
     whole: StructType,
     result: StructType,
@@ -22,7 +22,7 @@ private final class CsvRecords(
       csv.delimiter.forall(c => c > 0 && c < 0x80 && c != '\n' && c != '\r') &&
       marks.forall(c => c > ' ' && c < 0x80) && csv.comment < 0x80
     LineFormat
-      .unknownOption(csv.parameters, CSVOptions, CsvRecords.Followed)
+      .unknownOption(csv.parameters, CSVOptions, CsvRecordFormat.Followed)
       .orElse(LineFormat.reasonAgainst(result, csv.locale))
       .orElse(LineFormat.firstOf(
         csv.multiLine -> "the option multiLine is not supported",
@@ -30,7 +30,7 @@ private final class CsvRecords(
         (csv.unescapedQuoteHandling.name == "BACK_TO_DELIMITER") ->
           "unescapedQuoteHandling=BACK_TO_DELIMITER is not supported",
         !hasPlainMarks -> "the separator, quote, escape and comment must be single ASCII characters",
-        !charset.matches(CsvRecords.Charsets) -> s"the encoding $charset is not supported",
+        !charset.matches(CsvRecordFormat.Charsets) -> s"the encoding $charset is not supported",
         csv.inputBufferSize.nonEmpty -> s"${SQLConf.CSV_INPUT_BUFFER_SIZE.key} is set",
         (read.distinct.size < read.size) -> "two columns have one name",
         texts.contains(null) -> "an option is null"
@@ -69,7 +69,7 @@ private final class CsvRecords(
     Seq(csv.nullValue, csv.emptyValueInRead, csv.nanValue, csv.positiveInf, csv.negativeInf)
 }
 
-private object CsvRecords {
+private object CsvRecordFormat {
 
   /** The tokenizer reads its first line in another way than the rest, so it is given this one. */
   val Primer = "é"
