@@ -24,7 +24,7 @@ struct Records {
 struct Record {
   const Records& records;
   Slab& slab;
-  i64 number;
+  i32 number;
   Str text;  // perhaps a copy, which lasts only until the lane's next line
   const u8* original;
 
@@ -63,14 +63,15 @@ template <bool READS_TEXT = true, class Parse>
 DEVICE void parse_records(const Records& records, LineVerdict of_null, Parse parse) {
   const Span span = block_span(records.count);
   Slab slab{records.arena};
-  i64 rows = 0, refused = 0;
-  for (i64 first = span.begin, lanes; first < span.end; first += lanes) {
-    const i64 line = first + lane_id();
+  const i32 end = i32(span.end);
+  i32 rows = 0, refused = 0;
+  for (i32 first = i32(span.begin), lanes; first < end; first += lanes) {
+    const i32 line = first + lane_id();
     Str text{};
-    const bool is_present = line < span.end && records.lines.read(line, text);
+    const bool is_present = line < end && records.lines.read(line, text);
     Record record{records, slab, line, text, text.data};
-    lanes = smaller(span.end - first, BLOCK);
-    if constexpr (READS_TEXT && BLOCK > 1) lanes = stage_lines(record.text, int(lanes));
+    lanes = smaller(end - first, BLOCK);
+    if constexpr (READS_TEXT && BLOCK > 1) lanes = stage_lines(record.text, lanes);
     if (lane_id() >= lanes || slab.is_exhausted) continue;
     const LineVerdict verdict = !is_present                ? of_null
                                 : text.size > LONGEST_LINE ? LineVerdict::REFUSED
