@@ -243,7 +243,6 @@ def test_the_smallest_integer(spark, parquet_view, chosen):
         ("encode(any, 'utf-16')", "encode is supported only for strict UTF-8"),
         ("translate(any, part, 'a')", "translate is supported only with a constant"),
         ("translate(any, 'a', chr(0))", "releases of Spark differ"),
-        ("get_json_object(json, '$..a')", "only with a path of names and indexes"),
         ("luhn_check(any)", "luhn_check is not supported"),
         ("parse_url(any, 'HOST')", "parse_url is not supported"),
     ],

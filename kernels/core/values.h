@@ -72,8 +72,10 @@ DEVICE bool equal(Str a, Str b) {
 
 DEVICE bool less(Str a, Str b) {
   const i64 shared = a.size < b.size ? a.size : b.size;
-  for (i64 at = 0; at < shared; at++) {
-    if (a.data[at] != b.data[at]) return a.data[at] < b.data[at];
+  for (i64 at = 0; at < shared; at += 8) {
+    const u64 x = leading_bytes(a.data + at, shared - at),
+              y = leading_bytes(b.data + at, shared - at);
+    if (const int bit = trailing_zeros(x ^ y) & ~7; x != y) return u8(x >> bit) < u8(y >> bit);
   }
   return a.size < b.size;
 }

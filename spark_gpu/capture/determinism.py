@@ -65,7 +65,7 @@ def determinism_of(op: plan.Operator, feeds_vary: bool = False) -> Determinism:
             return Determinism(ordered=False, inexact=_floats(op))
         case plan.Input() | plan.Broadcast() | plan.Scan() | plan.Range():
             return Determinism()
-        case plan.Filter() | plan.FromJson():
+        case plan.Filter() | plan.FromCsv() | plan.FromJson():
             return below[0]
         case plan.Limit():
             skips = below[0].skips or op.offset > 0

@@ -6,6 +6,7 @@ from typing import Any
 
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.io import scan
+from spark_gpu.io.csv import from_csv
 from spark_gpu.io.json import from_json
 from spark_gpu.operators import expand, limit, project
 from spark_gpu.operators import range as long_range
@@ -23,6 +24,7 @@ HANDLERS: dict[type[plan.Operator], Fused[Any] | Source[Any]] = {
     plan.Broadcast: read.HANDLER,
     plan.Expand: expand.HANDLER,
     plan.Filter: project.HANDLER,
+    plan.FromCsv: from_csv.HANDLER,
     plan.FromJson: from_json.HANDLER,
     plan.Generate: generate.HANDLER,
     plan.Input: read.HANDLER,

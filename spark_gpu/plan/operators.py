@@ -87,6 +87,16 @@ class FromJson(Operator):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class FromCsv(Operator):
+    """Like `FromJson`, for a line of CSV. The value is null where Spark's parser fails."""
+
+    child: Operator
+    text: Expression
+    parser_slot: int
+    options: Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Generate(Operator):
     """Emits the `kept` columns with each row that the generator makes of a child row, in order."""
 

@@ -7,7 +7,7 @@ import org.apache.spark.sql.execution.exchange.{BroadcastExchangeExec, ShuffleEx
 import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.sparkgpu.fragment.Converter
-import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
+import org.apache.spark.sql.sparkgpu.io.csv.{GpuCsvScanExec, GpuFromCsvExec}
 import org.apache.spark.sql.sparkgpu.io.json.{GpuFromJsonExec, GpuJsonScanExec}
 import org.apache.spark.sql.sparkgpu.io.parquet.{GpuParquetScanExec, GpuWriteFilesExec}
 import org.apache.spark.sql.sparkgpu.io.text.GpuTextScanExec
@@ -35,6 +35,7 @@ private[planning] object Converters {
 
   /** `spark-gpu qualify` runs without Java, so it reads the classes from this list's source. */
   private val All: Seq[(Class[_ <: SparkPlan], Converter)] = Seq(
+    classOf[ProjectExec] -> GpuFromCsvExec,
     classOf[ProjectExec] -> GpuFromJsonExec,
     classOf[ProjectExec] -> GpuProjectExec,
     classOf[FilterExec] -> GpuFilterExec,
