@@ -192,4 +192,4 @@ $(VENV)/demo $(VENV)/test $(VENV)/entry-points $(VENV)/lint: $(VENV)/package
 .tools/sql-suite: integration/spark_suite/pom.xml
 	rm -rf $@
 	mvn --quiet --batch-mode --file $< dependency:unpack-dependencies -DoutputDirectory=$(CURDIR)/$@ \
-		-DmarkersDirectory=$(CURDIR)/$@ -Dmdep.unpack.includes='sql-tests/**,test-data/postgresql/*'
+		-DmarkersDirectory=$(CURDIR)/$@ -Dmdep.unpack.includes='sql-tests/**,test-data/**'

@@ -65,7 +65,7 @@ def determinism_of(op: plan.Operator, feeds_vary: bool = False) -> Determinism:
             return Determinism(ordered=False, inexact=_floats(op))
         case plan.Input() | plan.Broadcast() | plan.Scan() | plan.Range():
             return Determinism()
-        case plan.Filter() | plan.FromJson() | plan.PythonUdfs() | plan.Count():
+        case plan.Filter() | plan.FromCsv() | plan.FromJson() | plan.PythonUdfs() | plan.Count():
             return below[0]
         case plan.RowIds() if below[0].ordered:
             return Determinism(inexact=_floats(op) if below[0].inexact else frozenset())

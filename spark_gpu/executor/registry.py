@@ -6,6 +6,7 @@ from typing import Any
 
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.io import scan
+from spark_gpu.io.csv import from_csv
 from spark_gpu.io.json import from_json
 from spark_gpu.operators import count, expand, limit, project, row_ids, sample
 from spark_gpu.operators import range as long_range
@@ -25,6 +26,7 @@ HANDLERS: dict[type[plan.Operator], Fused[Any] | Source[Any]] = {
     plan.Count: count.HANDLER,
     plan.Expand: expand.HANDLER,
     plan.Filter: project.HANDLER,
+    plan.FromCsv: from_csv.HANDLER,
     plan.FromJson: from_json.HANDLER,
     plan.Generate: generate.HANDLER,
     plan.Input: read.HANDLER,

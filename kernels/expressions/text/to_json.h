@@ -1,6 +1,6 @@
 // Writes a nested value as JSON, as Spark's JacksonGenerator does.
 #pragma once
-#include "core/byte_search.h"
+#include "core/byte_group.h"
 #include "expressions/text/json_write.h"
 #include "expressions/text/record_text.h"
 
@@ -8,10 +8,10 @@
 DEVICE_NOINLINE void put_quoted(TextWriter& out, Str text) {
   out.put('"');
   for (i64 at = 0; at < text.size;) {
-    const u8* const rare = find_byte(text.data + at, text.data + text.size, [](u64 word) INLINED {
-      return bytes_equal(word, '"') | bytes_equal(word, '\\') | bytes_below(word, ' ') |
-             (word & TOP_BITS);
-    });
+    const u8* const rare =
+        find_marked(text.data + at, text.data + text.size, [](ByteGroup bytes) INLINED {
+          return bytes.equal_to('"') | bytes.equal_to('\\') | bytes.control_or_not_ascii();
+        });
     out.append(between(text, at, rare - text.data));
     const i64 begin = at = rare - text.data;
     if (at == text.size) break;
@@ -28,29 +28,30 @@ DEVICE_NOINLINE void put_quoted(TextWriter& out, Str text) {
 
 // An array, struct or map of which some parts are written.
 struct OpenJson {
-  Array<Str> parts, keys;  // as bytes, whatever their type
+  RecordParts parts;
+  Array<Str> keys;
   i32 node, next;
   bool is_empty;
 };
 
+// The names in the schema have their quotes, escapes and colons already.
 template <bool SHORTEST, class Zone>
 DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool writes_null_fields,
-                              Zone zone, Str value) {
+                              Zone zone, const RecordParts& value) {
   OpenJson open[DEEPEST_TYPE];
   int depth = 0;
-  const auto start = [&](i32 node, Str bytes) INLINED {
+  const auto start = [&](i32 node, const RecordParts& parts) INLINED {
     const TypeNode& type = schema.types[node];
-    const Array<Str> parts(bytes);
     out.put(type.kind == TypeKind::ARRAY ? '[' : '{');
     open[depth++] = type.kind == TypeKind::MAP
-                        ? OpenJson{Array<Str>(parts[1].value), Array<Str>(parts[0].value),
+                        ? OpenJson{RecordParts::of(parts[1].value), Array<Str>(parts[0].value),
                                    type.part(1), 0, true}
-                        : OpenJson{parts, parts, node, 0, true};
+                        : OpenJson{parts, parts.whole, node, 0, true};
   };
   for (start(0, value); depth > 0;) {
     OpenJson& container = open[depth - 1];
     const TypeNode& type = schema.types[container.node];
-    if (container.next == container.parts.count()) {
+    if (container.next == container.parts.count) {
       out.put(type.kind == TypeKind::ARRAY ? ']' : '}');
       depth--;
       continue;
@@ -61,14 +62,16 @@ DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool 
     if (is_field && !part.present && !writes_null_fields) continue;
     if (!container.is_empty) out.put(',');
     container.is_empty = false;
-    if (type.kind != TypeKind::ARRAY) {
-      put_quoted(out, is_field ? schema.types.name(node) : container.keys[at].value);
+    if (is_field) {
+      out.append(schema.types.name(node));
+    } else if (type.kind != TypeKind::ARRAY) {
+      put_quoted(out, container.keys[at].value);
       out.put(':');
     }
     if (!part.present) {
       out.append("null");
     } else if (schema.types[node].is_nested()) {
-      start(node, part.value);
+      start(node, RecordParts::of(part.value));
     } else {
       with_flat_text<SHORTEST>(schema, zone, schema.types[node], part.value,
                                [&](Str text, bool is_bare)
@@ -79,9 +82,10 @@ DEVICE_NOINLINE void put_json(TextWriter& out, const RecordSchema& schema, bool 
 
 // Returns false if the arena ran out.
 template <bool SHORTEST, class Zone>
-DEVICE bool to_json(Arena arena, Str& result, Str value, i64 name_bytes, const RecordSchema& schema,
-                    bool writes_null_fields, Zone zone) {
-  return write_to_arena(arena, result, 2 * value.size + name_bytes, [&](TextWriter& out) INLINED {
-    put_json<SHORTEST>(out, schema, writes_null_fields, zone, value);
-  });
+DEVICE bool to_json(Arena arena, Str& result, const RecordParts& value, i64 name_bytes,
+                    const RecordSchema& schema, bool writes_null_fields, Zone zone) {
+  return write_to_arena(arena, result, 2 * value.bytes() + name_bytes,
+                        [&](TextWriter& out) INLINED {
+                          put_json<SHORTEST>(out, schema, writes_null_fields, zone, value);
+                        });
 }

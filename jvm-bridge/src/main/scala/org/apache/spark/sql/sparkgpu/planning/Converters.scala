@@ -9,7 +9,7 @@ import org.apache.spark.sql.execution.joins._
 import org.apache.spark.sql.execution.python.{ArrowEvalPythonExec, BatchEvalPythonExec}
 import org.apache.spark.sql.execution.window.{WindowExec, WindowGroupLimitExec}
 import org.apache.spark.sql.sparkgpu.fragment.Converter
-import org.apache.spark.sql.sparkgpu.io.csv.GpuCsvScanExec
+import org.apache.spark.sql.sparkgpu.io.csv.{GpuCsvScanExec, GpuFromCsvExec}
 import org.apache.spark.sql.sparkgpu.io.iceberg.GpuIcebergScanExec
 import org.apache.spark.sql.sparkgpu.io.json.{GpuFromJsonExec, GpuJsonScanExec}
 import org.apache.spark.sql.sparkgpu.io.lines.GpuWriteLinesExec
@@ -44,6 +44,7 @@ private[planning] object Converters {
 
   /** `spark-gpu qualify` runs without Java, so it reads the classes from this list's source. */
   private val All: Seq[(Class[_ <: SparkPlan], Converter)] = Seq(
+    classOf[ProjectExec] -> GpuFromCsvExec,
     classOf[ProjectExec] -> GpuFromJsonExec,
     classOf[ProjectExec] -> GpuRowIdsExec,
     classOf[ProjectExec] -> GpuProjectExec,
