@@ -10,13 +10,3 @@ DEVICE u64 bytes_below(u64 word, u8 limit) {
 }
 
 DEVICE u64 bytes_equal(u64 word, u8 byte) { return bytes_below(word ^ byte * EACH_BYTE, 1); }
-
-// The first byte that `marks(word)` marks, or `end`.
-template <class Marks>
-DEVICE const u8* find_byte(const u8* at, const u8* end, Marks marks) {
-  ROLLED for (i64 left = end - at; left > 0; left -= 8) {
-    const u64 found = marks(leading_bytes(end - left, left));
-    if (found) return end - larger(left - trailing_zeros(found) / 8, 0);
-  }
-  return end;
-}

@@ -63,9 +63,7 @@ struct UdfArgs {
 // Writes one row's results. Strings are copied, since the next row reuses their memory.
 struct UdfResults {
   Python& py;
-  const Records& records;
-  Slab& slab;
-  i64 row;
+  const Record& record;
 
   template <class T>
   DEVICE void store(i32 column, Py value, PyKind kind) {
@@ -73,12 +71,12 @@ struct UdfResults {
     if (!result.present) return;
     if constexpr (IS_VIEW<T>) {
       const Str text = result.value;
-      py.require(slab.write(text.size + 1, result.value, [&](u8* to, i64) {
+      py.require(record.slab.write(text.size + 1, result.value, [&](u8* to, i64) {
         copy_bytes(to, text.data, text.size);
         return text.size;
       }));
     }
-    records.store(column, row, result.value);
+    record.store_as(column, result.value);
   }
 
   template <class T>
@@ -106,24 +104,24 @@ struct UdfResults {
     add_parts(measured);
     const i64 size = 4 * measured.count + measured.size;
     Str nested{};
-    py.require(size < Slab::LARGEST_VALUE && slab.write(
+    py.require(size < Slab::LARGEST_VALUE && record.slab.write(
                                                  size + 1, nested,
                                                  [&](u8* to, i64) {
                                                    PartWriter<true> writer{to, 4 * measured.count};
                                                    add_parts(writer);
                                                    return size;
                                                  }));
-    records.store(column, row, nested);
+    record.store_as(column, nested);
   }
 };
 
 template <void evaluate(Python&, Struct<>, UdfResults)>
 DEVICE void evaluate_udfs(const UdfArgs& args) {
   Python py(args.records.arena, args.constants);
-  parse_records(args.records, LineVerdict::REFUSED, [&](Str record, i64 row, Slab& slab) INLINED {
+  parse_records<false>(args.records, LineVerdict::REFUSED, [&](const Record& record) INLINED {
     py.start_row();
-    evaluate(py, Struct<>(record), UdfResults{py, args.records, slab, row});
-    slab.is_exhausted |= py.is_exhausted;
+    evaluate(py, Struct<>(record.text), UdfResults{py, record});
+    record.slab.is_exhausted |= py.is_exhausted;
     return row_if(!py.is_refused);
   });
 }

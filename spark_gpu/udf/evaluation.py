@@ -8,14 +8,13 @@ from typing import NamedTuple
 from spark_gpu.codegen.declarations import Unsupported
 from spark_gpu.columnar.batch import Batch
 from spark_gpu.columnar.type_table import nodes_of, type_table
+from spark_gpu.io.lines.column import parse_column
 from spark_gpu.io.lines.device_parser import ParserKernel, TypeTable
-from spark_gpu.io.lines.parser import LineParser
 from spark_gpu.operators.checks import check_expressions
 from spark_gpu.operators.interface import OpenChild, Source
 from spark_gpu.plan.environment import Environment
 from spark_gpu.plan.operators import PythonCall, PythonUdfs
 from spark_gpu.plan.types import FLOATING, INTEGRAL, DataType
-from spark_gpu.runtime.materialize import materialize
 from spark_gpu.runtime.task import Task
 from spark_gpu.udf.compiler import Compiler
 from spark_gpu.udf.constants import Constants
@@ -98,18 +97,11 @@ def _check(op: PythonUdfs, environment: Environment) -> None:
 def _batches(task: Task, op: PythonUdfs, open_child: OpenChild) -> Iterator[Batch]:
     device, results = task.device, _results(op)
     source, constants = task.stage.get((op, "compiled"), lambda: compile_udfs(op))
-    device.prepare(source)
     types = TypeTable.new(bytes=device.upload(type_table(nodes_of(results))))
     kernel = ParserKernel(
         source, "python_udfs", results, types, {"constants": constants.upload(device)}
     )
-    parser, carried = LineParser(task, op.id, op.parser_slot, kernel), op.child.output
-    for batch in materialize(task, open_child(op.child), op, carried, [op.arguments]):
-        done = 0
-        for computed in parser.rows(batch.select([len(carried)])):
-            others = batch.select(range(len(carried))).slice(done, computed.rows)
-            yield Batch(computed.rows, (*others.columns, *computed.columns))
-            done += computed.rows
+    return parse_column(task, op, open_child, kernel)
 
 
 HANDLER = Source(_check, _batches)
