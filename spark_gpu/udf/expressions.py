@@ -19,11 +19,7 @@ _SINGLETONS = {Symbol.of(each) for each in (None, True, False)}
 
 class Expressions(Frame):
     def _unary(self, function: str) -> None:
-        [operand] = self._take(1)
-        if function in ("to_bool", "not") and isinstance(operand.symbol.known, bool):
-            self._constant(operand.symbol.known == (function == "to_bool"))
-        else:
-            self._push(OWN, call_of(function, operand.value()))
+        self._push(OWN, call_of(function, *self._values(1)))
 
     def _binary(self, sign: str) -> None:
         left, right = self._take(2)
@@ -37,7 +33,7 @@ class Expressions(Frame):
             is_number = isinstance(known[1], int | float) and plain != "*"
             self._note_change(OWN if is_number else left.symbol)
         if sign == "is" and known[1] == SHORTCUT:
-            self._constant(False)
+            self._constant(SHORTCUT)  # `_branch` takes it for false
         elif sign == "is" and _SINGLETONS.isdisjoint([left.symbol, right.symbol]):
             raise Unsupported("`is` with other than None, True or False")
         elif sign == "|" and all(type(each) is int for each in known):

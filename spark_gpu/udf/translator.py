@@ -11,6 +11,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from spark_gpu.codegen.declarations import Unsupported
+from spark_gpu.udf.bytecode import SHORTCUT
 from spark_gpu.udf.description import Code, Function
 from spark_gpu.udf.expressions import Expressions
 from spark_gpu.udf.frame import Program
@@ -102,8 +103,8 @@ class Translator(Expressions):
 
     def _branch(self, truth: bool, offset: int) -> bool:
         [condition] = self._take(1)
-        if isinstance(condition.symbol.known, bool):
-            return condition.symbol.known == truth and self._jump(offset)
+        if condition.symbol.known == SHORTCUT:
+            return not truth and self._jump(offset)
         self._lines.append(
             f"if ({'' if truth else '!'}py_truth(py, {condition.value()})) {self._edge(offset)}"
         )
