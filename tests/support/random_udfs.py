@@ -87,7 +87,7 @@ STATEMENTS = """
 
     f = N
 
-    s, t = S, s
+    s, t = S[:], s
 
     assert B, 'no'
 
