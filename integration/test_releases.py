@@ -49,6 +49,14 @@ def test_a_seed_picks_sparks_rows(same_as_spark):
     same_as_spark(query, on_device=["GpuSample"], ordered=True)
 
 
+def test_a_seed_picks_sparks_rows_after_a_merge_join(same_as_spark):
+    def query(spark):
+        ids = spark.range(0, 2000, 1, 2).selectExpr("id * 7 % 2003 AS id")
+        return ids.hint("merge").join(spark.range(1500), "id").sample(fraction=0.3, seed=42)
+
+    same_as_spark(query, NOT_ADAPTIVE, on_device=["GpuJoin", "GpuSample"])
+
+
 def test_a_row_that_is_not_sampled_raises_no_error(same_as_spark):
     def query(spark):
         return (

@@ -93,7 +93,10 @@ def test_an_empty_result_has_its_header(spark, write_both):
 def test_json_keeps_a_null_in_a_column_that_has_a_default(spark, tmp_path):
     spark.sql(f"CREATE TABLE t (id long, v long DEFAULT 7) USING json LOCATION '{tmp_path}'")
     try:
-        spark.sql("INSERT INTO t SELECT id, nullif(id, 0) AS v FROM range(0, 2, 1, 1)")
+        insert = "INSERT INTO t SELECT id, nullif(id, 0) AS v FROM range(0, 2, 1, 1)"
+        plan = spark.sql(f"EXPLAIN {insert}").first().plan
+        assert "GpuProject" in plan and "GpuWriteLines" not in plan
+        spark.sql(insert)
     finally:
         spark.sql("DROP TABLE t")
     [file] = tmp_path.glob("*.json")

@@ -107,6 +107,9 @@ def test_a_table_whose_every_file_has_deletes(spark, change, sales, summarised):
         "DELETE FROM iceberg.db.sales WHERE id % 7 = 0",
     )
     summarised("iceberg.db.sales", reader="BatchScan")
+    deletes = "SELECT pos FROM iceberg.db.sales.position_deletes"
+    refusal = run_query(spark, deletes, {"spark.gpu.fallback": "fail"}).error
+    assert "the table's metadata" in refusal.message
 
 
 def test_a_missing_file_fails_as_in_iceberg(spark, change, scanned):

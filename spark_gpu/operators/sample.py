@@ -1,4 +1,4 @@
-"""`sample` and `randomSplit`, which keep the very rows that Spark's generator picks."""
+"""`sample` and `randomSplit`, which draw the numbers that Spark's generator draws."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from spark_gpu.runtime.stream import Stream
 from spark_gpu.runtime.task import Task
 
 _IS_KEPT = Attribute(-300, "is_kept", BOOLEAN, nullable=False)
+"""Spark's ids are not negative, and no other operator uses this one."""
 _ROWS_FOR_A_JUMP = 64
 _ROW_BITS = 48
 

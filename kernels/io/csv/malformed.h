@@ -32,7 +32,7 @@ DEVICE_NOINLINE bool is_surely_malformed(TypeKind kind, Str text, bool knows_tim
     case TypeKind::INTEGER:
       return text.size <= 19;  // a longer one may be mostly zeros
     case TypeKind::FLOATING:
-      // Java reads NaN and Infinity.
+      // Java reads NaN and Infinity, so a text that ends in their last letters is left to Spark.
       return has_foreign || !(has_digit || last_visible == 'N' || last_visible == 'y');
     case TypeKind::DATE:
       return !has_digit;  // anything may follow a date

@@ -33,6 +33,8 @@ _OVERHANGS = 16 << 10, LONGEST_LINE
 _FIRST_BYTES = 1 << 20
 _GROWTH = 4
 _FILES_AHEAD = 32
+_MOST_INFLATED_BYTES = 8 << 20
+"""In one batch, since no budget counts the pieces that zlib gives."""
 
 _log = logging.getLogger(__name__)
 
@@ -75,8 +77,10 @@ class Lines:
         """Spark's line reader cannot start in the middle, so it repeats the lines already given."""
         device, given = self._task.device, 0
         try:
-            for text in whole_lines(inflated(self._compressed(number)), self._most_bytes):
+            most_bytes = min(self._most_bytes, _MOST_INFLATED_BYTES)
+            for text in whole_lines(inflated(self._compressed(number)), most_bytes):
                 extents = Extents.joining(self._task.whole_device, text)
+                text.clear()
                 mark = 0 if given else _mark_size(extents.memory)
                 self._metrics["deviceBytes"] += len(extents.memory)
                 if (lines := _cut(device, extents, mark, len(extents.memory) - mark)).rows:
@@ -102,7 +106,7 @@ class Lines:
             yield from self._fetcher.read_verified([wanted])
 
     def _ranges(self, number: int) -> list[FileRange]:
-        """None if Spark must find the lines. They start small, since a limit may need no more."""
+        """Empty if Spark must find the lines. They start small, as a limit may need no more."""
         split, options = self._fetcher.splits[number], self._op.options
         is_compressed = split["name"].lower().endswith(tuple(options["compressed_suffixes"]))
         if is_compressed or not options["splits_lines"]:

@@ -128,14 +128,23 @@ def _inflate(
 ) -> Expanded:
     """A call for each chunk, since raw deflate streams cannot be joined and state no size."""
     limits = np.repeat(streams["block_size"], np.diff(first_chunks)).tolist()
-    parts, ends = [], [0]
+    slab, slabs, ends = bytearray(), [], [0]
     for chunk, limit in zip(_Chunk.unpack(chunks.tobytes()), limits, strict=True):
         body = stored[chunk.stored_offset : chunk.stored_offset + chunk.stored_size]
-        parts.append(body if chunk.is_original else _inflated(body, limit))
-        ends.append(ends[-1] + len(parts[-1]))
+        part = body if chunk.is_original else _inflated(body, limit)
+        ends.append(ends[-1] + len(part))
         if ends[-1] > room:
             raise MemoryError(TOO_LARGE)
-    return Expanded(device.upload(b"".join(parts)), np.array(ends, np.int64)[first_chunks])
+        if len(slab) >= _SLAB_BYTES:
+            slabs.append(device.upload(slab))
+            slab.clear()
+        slab += part
+    data, start = device.allocate(ends[-1]), 0
+    for each in slabs:
+        device.copy(data.slice(start), each)
+        start += each.nbytes
+    device.write(data.slice(start), slab)
+    return Expanded(data, np.array(ends, np.int64)[first_chunks])
 
 
 def _inflated(body: memoryview, limit: int) -> bytes:

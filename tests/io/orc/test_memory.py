@@ -1,5 +1,6 @@
 """A stripe that does not fit in the task's memory is decoded in ranges of rows, or by Spark."""
 
+import tracemalloc
 from random import Random
 
 import pyarrow as pa
@@ -36,6 +37,18 @@ def test_no_row_is_given_before_the_last_range_is_known_to_be_sound(host, tmp_pa
     path = write(tmp_path / "file", columns, [[0] * 200_000 + [-200_000]])
     result = run_scan(host, path, columns, memory=MEMORY)
     assert (result.rows, result.handed_back) == ([], [(0, 3, 1)])
+
+
+def test_the_host_expands_little_at_a_time(host, tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.support.orc.device_rows", lambda *_: [])
+    table = pa.table({"a": [f"{at:01000}" for at in range(30_000)]})
+    for codec in ["zstd", "zlib"]:
+        path = write_table(tmp_path / codec, table, compression=codec)
+        tracemalloc.start()
+        rows = sum(run_scan(host, path, {"a": STRING}).batches)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert rows == 30_000 and peak < 12 << 20
 
 
 def test_streams_that_expand_beyond_the_memory_go_to_spark(host, tmp_path):

@@ -2,8 +2,9 @@
 #pragma once
 #include "io/parquet/write/plain.h"
 
-// Spark's writer cuts a page's bounds to the one length, and gives a chunk none from the other on.
+// Spark's writer cuts a page's bounds to this length.
 constexpr i64 PAGE_BOUND_BYTES = 64;
+// It gives a chunk no bounds if the two together would take this much.
 constexpr i64 CHUNK_BOUND_BYTES = 4096;
 
 // Room for an `Extremes` of any type.

@@ -11,20 +11,20 @@ import org.apache.spark.sql.sparkgpu.io.InputFileColumns
 import org.apache.spark.sql.sparkgpu.operators.{GpuCountExec, GpuRowIdsExec}
 
 /**
- * Keeps a projection on the same side as the filters, samples and joins above it. Spark and the device both
- * compute a projected column only when it is needed, so a row that is dropped first raises no
- * error. A batch that crosses between them has every value computed, which could raise an error
- * that Spark alone would not.
+ * Keeps a projection on the same side as the filters, samples and joins above it. Spark and the
+ * device both compute a projected column only when it is needed, so a row that is dropped first
+ * raises no error. A batch that crosses between them has every value computed, which could raise an
+ * error that Spark alone would not.
  */
 private[planning] object LazyColumns extends PredicateHelper {
   val Reason = "a neighbour on Spark must not compute columns for rows that are dropped"
 
   /** The operators that count rows compute every column on the device too, and so stay on Spark. */
   def reasons(plan: SparkPlan): Map[Int, String] =
-    if (!plan.exists(SupportCheck.isCountingRows)) Map.empty
+    if (!plan.exists(SupportCheck.goesRowByRow)) Map.empty
     else
       groups(plan, Nil)
-        .flatMap(_.tail.filter(SupportCheck.isCountingRows))
+        .flatMap(_.tail.filter(SupportCheck.goesRowByRow))
         .map(_.id -> Reason)
         .toMap
 
@@ -42,8 +42,8 @@ private[planning] object LazyColumns extends PredicateHelper {
       expression.isInstanceOf[CodegenFallback] && expression.children.nonEmpty
     })
 
-  @tailrec
   /** Moves a whole group to Spark if any of its nodes stays there, until nothing changes. */
+  @tailrec
   private def spread(groups: Seq[Seq[Int]], reasons: Map[Int, String]): Map[Int, String] =
     groups.filter(_.exists(reasons.contains)).flatten.filterNot(reasons.contains) match {
       case Seq() => reasons

@@ -91,8 +91,8 @@ private[planning] object SupportCheck {
       (node.id -> trial) +: node.children.flatMap(tried(_, pinned))
     }
 
-  /** Whether the device has an operator for just what is not deterministic in this node. */
-  def isCountingRows(node: SparkPlan): Boolean =
+  /** Whether the node counts, numbers or samples rows, in a way that the device can repeat. */
+  def goesRowByRow(node: SparkPlan): Boolean =
     GpuCountExec.OnSpark.unapply(node).nonEmpty || GpuRowIdsExec.canReplace(node) ||
       node.isInstanceOf[SampleExec]
 
@@ -106,7 +106,7 @@ private[planning] object SupportCheck {
   private def convert(node: SparkPlan): Either[String, SparkPlan] =
     node.expressions.flatMap(_.find(_.isInstanceOf[Nondeterministic])).headOption match {
       case _ if !Converters.handles(node) => Left(NoConverter)
-      case Some(expression) if !isCountingRows(node) =>
+      case Some(expression) if !goesRowByRow(node) =>
         Left(s"${expression.prettyName} is not deterministic")
       case _ if holdsVariable(node) => Left("a session variable is not supported")
       case _ =>

@@ -51,10 +51,14 @@ private final class IcebergPartition(partition: InputPartition) {
 
     /** Why only Iceberg's reader can read it. */
     def refusal: Option[String] =
-      if (call(task, "isDataTask").asInstanceOf[Boolean]) Some("its rows are the table's metadata")
+      if (!scansDataFile) Some("its rows are the table's metadata")
       else if (call(file, "format").toString != "PARQUET") Some("a data file is not Parquet")
       else if (items(call(task, "deletes")).nonEmpty) Some("a delete file applies to a data file")
       else Option(call(file, "keyMetadata")).map(_ => "a data file is encrypted")
+
+    private def scansDataFile: Boolean =
+      task.getClass.getMethods.exists(_.getName == "deletes") &&
+        !call(task, "isDataTask").asInstanceOf[Boolean]
 
     /** Its path, if the table's `FileIO` reads it as a plain local file. */
     def localPath: Option[String] = Try {
