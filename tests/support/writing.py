@@ -6,9 +6,9 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from spark_gpu.columnar.arrow_nested import nested_from_arrow
 
-from spark_gpu.columnar.arrow import arrow_type
+from spark_gpu.columnar.arrow import arrow_type, column_from_arrow, validity
+from spark_gpu.columnar.assemble_nested import assemble
 from spark_gpu.columnar.batch import Batch
 from spark_gpu.io.partitioned_write import write_files
 from spark_gpu.plan.operators import Files
@@ -41,8 +41,21 @@ def files_of(schema, int96=False, **options):
 
 
 def uploaded(device, batch):
-    columns = (nested_from_arrow(device, spark_type(each.type), each) for each in batch.columns)
-    return Batch(batch.num_rows, tuple(columns))
+    return Batch(batch.num_rows, tuple(_column(device, each) for each in batch.columns))
+
+
+def _column(device, array):
+    type = spark_type(array.type)
+    if not type.is_nested:
+        return column_from_arrow(device, type, array)
+    offsets = None
+    if type.kind == "struct":
+        parts = [array.field(at) for at in range(len(type.parts))]
+    else:
+        parts = [array.values] if type.kind == "array" else array.values.flatten()
+        offsets = device.upload(array.buffers()[1].slice(4 * array.offset, 4 * len(array) + 4))
+    columns = [_column(device, part) for part in parts]
+    return assemble(device, type, columns, len(array), validity(device, array), offsets)
 
 
 def written(device, table, batch_rows=None, task=None, **options):
