@@ -10,6 +10,7 @@ from random import Random
 
 import numpy as np
 import pyarrow.parquet as pq
+import pytest
 
 from spark_gpu.columnar.batch import Batch
 from spark_gpu.columnar.gather import compact
@@ -26,6 +27,7 @@ from spark_gpu.io.parquet.footer_parser import (
 )
 from spark_gpu.io.parquet.page_table import FAULTS, StoredColumns
 from spark_gpu.plan.environment import JvmFacts
+from tests.support.nested_parquet import random_nested_file
 from tests.support.parquet import TYPES, mutated, random_column, random_encodings, scan_of, write
 from tests.support.sanitizers import sanitized_device
 
@@ -33,8 +35,7 @@ MUTATIONS = int(os.environ.get("SPARK_GPU_MUTATIONS", 1000))
 AT_ONCE = 100
 
 
-def random_chunks(random, host, path, rows):
-    """Columns of one data page, each with where that page starts, after any dictionary."""
+def flat_file(random, path, rows):
     columns = {f"c{at}": type for at, type in enumerate(random.sample(TYPES, 10))}
     values = [random_column(random, t, rows, random.choice([0, 0.2])) for t in columns.values()]
     integers = random.random() < 0.5
@@ -48,6 +49,16 @@ def random_chunks(random, host, path, rows):
         store_decimal_as_integer=integers,
         write_statistics=random.random() < 0.3,
     )
+    return columns
+
+
+def nested_file(random, path, rows):
+    layout = {"row_group_size": rows, "data_page_size": 1 << 20, "write_batch_size": 1 << 20}
+    return random_nested_file(random, path, rows, compression="none", **layout)[0]
+
+
+def chunks_in(host, path, columns):
+    """Leaves of one data page, each with where that page starts, after any dictionary."""
     data, described = path.read_bytes(), pq.read_metadata(path).row_group(0)
     stored = data[-TRAILER_BYTES - footer_size(data, len(data)) : -TRAILER_BYTES]
     [footer] = parse_footers(host, [StoredFooter(stored, len(data))])
@@ -84,11 +95,13 @@ def decode_apart(device, columns, monkeypatch):
         return decode(device, stored, 2 << 20)
 
 
-def test_mutated_pages(tmp_path, monkeypatch):
+@pytest.mark.parametrize("write_file", [flat_file, nested_file])
+def test_mutated_pages(tmp_path, monkeypatch, write_file):
     host, random, outcomes = open_device("host"), Random(0), Counter()
     for number in range(MUTATIONS // AT_ONCE):
         device, rows = sanitized_device("address"), random.choice([9, 40, 150])
-        chunks = list(random_chunks(random, host, tmp_path / str(number % 2), rows))
+        path = tmp_path / str(number % 2)
+        chunks = list(chunks_in(host, path, write_file(random, path, rows)))
         columns = [with_a_damaged_page(random, *random.choice(chunks)) for _ in range(AT_ONCE)]
         while columns:
             try:
@@ -99,9 +112,13 @@ def test_mutated_pages(tmp_path, monkeypatch):
                 columns = list(compress(columns, [not fault for fault in faults]))
             else:
                 # Copying the rows follows every index and view that was made.
-                compact(device, Batch(rows, tuple(leaf.column for leaf in decoded)))
+                for size in {leaf.entries for leaf in decoded}:
+                    alike = tuple(leaf.column for leaf in decoded if leaf.entries == size)
+                    compact(device, Batch(size, alike))
                 outcomes["decoded"] += len(columns)
                 break
     print(outcomes)
     assert outcomes.total() == MUTATIONS
-    assert set(outcomes) == {"decoded", *FAULTS.values()}, "some kind of damage was never met"
+    assert set(outcomes) >= {"decoded", "malformed levels", "malformed values"}
+    if write_file is flat_file:
+        assert set(outcomes) >= {*FAULTS.values()}, "some kind of damage was never met"
