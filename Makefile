@@ -11,7 +11,7 @@ REHEARSE := PYTHON=$(PYTHON) integration/gpu_rehearsal.sh --minutes 120
 SQL_SUITE := SPARK_GPU_CXXFLAGS=$(or $(OPTIMISE),-O0) $(BIN)/pytest --quiet -s integration/spark_suite
 CPP = $(shell git ls-files '*.h' '*.cpp')
 
-.PHONY: demo test test-sql test-entry-points test-faults test-short-memory bench docs lint format
+.PHONY: demo test test-sql test-io test-entry-points test-faults test-short-memory bench docs lint format
 .PHONY: test-tpch test-simt test-tpcds test-random test-random-joins test-soak test-install
 .PHONY: test-random-records test-random-writes test-random-udfs test-random-orc test-sources
 .PHONY: test-lowest test-mutations test-versions
@@ -24,12 +24,15 @@ demo: $(VENV)/demo
 	$(BIN)/spark-gpu demo
 
 test: $(VENV)/test
-	$(PYTEST) tests $(addprefix integration/,capture io planning worker) \
+	$(PYTEST) tests $(addprefix integration/,capture planning worker) \
 		$(filter-out %/test_install.py,$(wildcard integration/test_*.py))
 
 # Tests are too small to make a kernel hot, so these ask for the optimised build from the start.
 test-sql: $(VENV)/test
 	SPARK_GPU_QUICK_BUILDS=false $(PYTEST) $(addprefix integration/,expressions operators sql)
+
+test-io: $(VENV)/test
+	$(PYTEST) integration/io
 
 test-entry-points: $(VENV)/entry-points
 	$(PYTEST) integration/entry_points
