@@ -8,7 +8,7 @@ SPARKS := 3.5.0 3.5.10 4.0.5 4.1.4 4.2.1 4.3.0
 SCALAFMT := java -cp '.tools/scalafmt/*' org.scalafmt.cli.Cli --config jvm-bridge/.scalafmt.conf
 REHEARSE := PYTHON=$(PYTHON) integration/gpu_rehearsal.sh --minutes 120
 # Each kernel of this suite runs once, on a few rows, so compiling it is most of its cost.
-SQL_SUITE := SPARK_GPU_CXXFLAGS=$(or $(OPTIMISE),-O0) $(BIN)/pytest --quiet -s integration/spark_suite
+SQL_SUITE := SPARK_GPU_CXXFLAGS=$(or $(OPTIMISE),-O0) $(BIN)/pytest --quiet -s
 CPP = $(shell git ls-files '*.h' '*.cpp')
 
 .PHONY: demo test test-sql test-io test-entry-points test-faults test-short-memory bench docs lint format
@@ -73,12 +73,14 @@ test-spark-%: $(VENV)/test .tools/spark-%
 		$(BIN)/pytest --quiet integration/test_tpch.py integration/test_releases.py \
 		integration/io/test_random_records.py
 
+# Two processes, since the SQL files need a jar that only a new JVM can load.
 test-sql-suite-sample: $(VENV)/test .tools/sql-suite
-	SPARK_GPU_SUITE_SAMPLE=$(or $(SEED),1) $(SQL_SUITE)
+	$(SQL_SUITE) integration/spark_suite/test_data_files.py
+	SPARK_GPU_SUITE_SAMPLE=$(or $(SEED),1) $(SQL_SUITE) integration/spark_suite/test_spark_suite.py
 
 # The long runs.
 test-sql-suite: $(VENV)/test .tools/sql-suite
-	SPARK_GPU_SUITE_SHARD=$(SHARD) $(SQL_SUITE) -k '$(FILES)'
+	SPARK_GPU_SUITE_SHARD=$(SHARD) $(SQL_SUITE) integration/spark_suite/test_spark_suite.py -k '$(FILES)'
 
 test-versions: $(SPARKS:%=test-spark-%)
 

@@ -46,18 +46,6 @@ def files(*patterns):
     return pytest.mark.parametrize("name", names)
 
 
-@pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    """test_spark_suite.py needs a session with other settings, so this one ends with the module."""
-    places = {
-        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
-        "spark.local.dir": str(tmp_path_factory.mktemp("local")),
-    }
-    session = harness.new_builder(places | {"spark.log.level": "OFF"}).getOrCreate()
-    yield session
-    session.stop()
-
-
 def inferred(spark, format, path, **options):
     with settings(spark, {"spark.gpu.enabled": "false"}):
         return spark.read.load(str(path), format, **options).schema
