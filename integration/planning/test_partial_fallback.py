@@ -80,6 +80,20 @@ def test_the_first_column_of_the_first_row_to_fail_gives_the_error(nodes, column
     assert nodes(f"SELECT {columns} FROM boxes", error=error) == "Project GpuProject"
 
 
+@pytest.mark.parametrize(
+    ("first", "error", "expected"),
+    [
+        ("(n + k > 1000 OR k > 100)", "DIVIDE_BY_ZERO", "Filter"),
+        ("n + k > 1000", False, "Filter GpuFilter"),
+    ],
+    ids=["null", "checked for null"],
+)
+def test_without_generated_code_a_filter_goes_on_after_a_null(nodes, first, error, expected):
+    query = f"SELECT * FROM boxes WHERE {first} AND format_number(1 / (id - 6), 1) > ''"
+    found = nodes(query, {"spark.sql.codegen.wholeStage": "false"}, error=error)
+    assert set(found.split()) == set(expected.split())
+
+
 def test_rows_past_a_limit_raise_nothing(nodes):
     query = "SELECT 1 / (id - 5), format_number(1 / (id - 6), 1), 1 / (id - 7) FROM boxes LIMIT 5"
     assert nodes(query) == "Project GpuProject"

@@ -4,6 +4,7 @@ import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.expressions.aggregate._
 import org.apache.spark.sql.execution._
 import org.apache.spark.sql.execution.aggregate._
+import org.apache.spark.sql.sparkgpu.expressions.SafeToReorder
 import org.apache.spark.sql.sparkgpu.operators.GpuFilterExec
 
 /**
@@ -53,9 +54,25 @@ private[planning] object OperatorSplitting extends PredicateHelper {
     val (after, onSpark) = others.reverse.span(!unsupported(_))
     ((runs(before) :+ onSpark.reverse) ++ runs(after.reverse)).filter(_.nonEmpty) match {
       case Seq(_) => filter
+      case _ if !isReordered && mayFailAfterNull(all) => filter
       case parts => parts.foldLeft(filter.child)((rows, run) => FilterExec(run.reduce(And), rows))
     }
   }
+
+  /**
+   * Outside generated code, Spark goes on to the next conjunct after a null, and that one may fail.
+   * A filter of its own would drop the row first.
+   */
+  private def mayFailAfterNull(conjuncts: Seq[Expression]): Boolean =
+    conjuncts.indices.exists { index =>
+      val checked = AttributeSet(conjuncts.take(index).collect {
+        case IsNotNull(column: Attribute) => column
+      })
+      val conjunct = conjuncts(index).transform {
+        case column: Attribute if checked.contains(column) => column.withNullability(false)
+      }
+      conjunct.nullable && !conjuncts.drop(index + 1).forall(SafeToReorder(_))
+    }
 
   private def arguments(node: BaseAggregateExec): Option[SparkPlan] = {
     val calls = node.aggregateExpressions
