@@ -157,17 +157,29 @@ def test_int96_counts_nanoseconds_from_midnight(device, dictionary):
     assert not chunk.has_column_index
 
 
+def leaves(array):
+    if pa.types.is_struct(array.type):
+        return [leaf for part in array.flatten() for leaf in leaves(part)]
+    if pa.types.is_map(array.type):
+        array = array.view(pa.list_(array.type.field(0)))
+    return leaves(array.flatten()) if pa.types.is_list(array.type) else [array]
+
+
 def test_statistics_are_those_that_pyarrow_writes(host):
-    table, sink = random_table(np.random.default_rng(4), 61_000), pa.BufferOutputStream()
-    pq.write_table(table, sink, store_decimal_as_integer=True)
+    table = random_table(np.random.default_rng(4), 61_000)
+    file, sink = written(host, table), pa.BufferOutputStream()
+    # Reading empties the lists under null structs, which pyarrow 18 cannot write otherwise.
+    pq.write_table(pq.read_table(pa.BufferReader(file)), sink, store_decimal_as_integer=True)
     ours, theirs = (
-        pq.read_metadata(pa.BufferReader(data)).row_group(0)
-        for data in (written(host, table), sink.getvalue())
+        pq.read_metadata(pa.BufferReader(data)).row_group(0) for data in (file, sink.getvalue())
     )
-    for at in range(theirs.num_columns):
+    # pyarrow 18 miscounts the values of some nested columns, so the counts come from the table.
+    values = [leaf for each in table.columns for leaf in leaves(each.combine_chunks())]
+    assert len(values) == theirs.num_columns
+    for at, leaf in enumerate(values):
         got, wanted = ours.column(at).statistics, theirs.column(at).statistics
         assert (got.min_raw, got.max_raw) == (wanted.min_raw, wanted.max_raw)
-        assert got.num_values == wanted.num_values
+        assert got.num_values == len(leaf) - leaf.null_count
 
 
 @pytest.mark.parametrize("type", [pa.float32(), pa.float64()])
