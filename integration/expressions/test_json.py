@@ -51,7 +51,9 @@ def test_from_json(same_as_spark, query):
     ],
 )
 def test_a_filter_outside_generated_code_keeps_its_written_order(same_as_spark, test):
-    query = f"SELECT n FROM documents WHERE note IS NOT NULL AND 9 div (n - 7) < 99 AND {test}"
+    # This overflows where the note is null. It is never null itself, so the filter may be split.
+    risky = "if(n = 7, 9223372036854775807, 1) + n > 0"
+    query = f"SELECT n FROM documents WHERE note IS NOT NULL AND {risky} AND {test}"
     same_as_spark(query, {"spark.gpu.fallback": "allow"}, on_device=["GpuFilter"], error=False)
 
 
