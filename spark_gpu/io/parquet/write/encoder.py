@@ -10,7 +10,7 @@ from spark_gpu.columnar.batch import Batch
 from spark_gpu.io.parquet.write.footer import MAGIC, Footer
 from spark_gpu.io.parquet.write.row_group import RowGroup
 from spark_gpu.io.parquet.write.schema import Schema
-from spark_gpu.io.parquet.write.slices import Slice, Slicer
+from spark_gpu.io.parquet.write.slices import SlicedRows, Slicer
 from spark_gpu.plan.operators import Files
 from spark_gpu.runtime.task import Task
 
@@ -30,13 +30,15 @@ def write_parquet(task: Task, files: Files, batches: Iterable[Batch]) -> Iterato
     yield pa.array([footer.ending()])
 
 
-def _fill(group: RowGroup, rows: Slice, slices: Iterator[Slice]) -> Slice | None:
+def _fill(group: RowGroup, rows: SlicedRows, slices: Iterator[SlicedRows]) -> SlicedRows | None:
     """Adds `rows` and then as many slices as fit. Returns the first that does not."""
     while following := next(slices, None):
         group.add(rows, is_last=False)
         rows = following
         if not group.has_room_for(rows):
-            group.add(Slice(rows.batch.slice(0, 0), [0] * len(rows.column_bytes)), is_last=True)
+            group.add(
+                SlicedRows(rows.batch.slice(0, 0), [0] * len(rows.column_bytes)), is_last=True
+            )
             return rows
     group.add(rows, is_last=True)
     return None

@@ -16,7 +16,7 @@ from spark_gpu.device.headers import declared_constant, declared_struct
 from spark_gpu.device.structs import Argument, Record
 from spark_gpu.io.parquet.write.compression import compress_and_seal
 from spark_gpu.io.parquet.write.schema import LAYOUT, Leaf, records_of
-from spark_gpu.io.parquet.write.slices import PAGE_ROWS, Slice
+from spark_gpu.io.parquet.write.slices import PAGE_ROWS, SlicedRows
 from spark_gpu.io.parquet.write.tables import (
     SOURCE,
     Table,
@@ -109,7 +109,7 @@ class PageEncoder:
             for each in _ChunkBounds.unpack(self._device.download(self._bounds))
         ]
 
-    def encode(self, rows: Slice, columns: Buffer, ends_row_group: bool) -> EncodedSlice:
+    def encode(self, rows: SlicedRows, columns: Buffer, ends_row_group: bool) -> EncodedSlice:
         """A dictionary's page comes with the slice in which its chunk stops using it.
 
         `columns` holds the batch's `AnyColumn`s. There may be no rows, if a dictionary is left.
@@ -133,7 +133,7 @@ class PageEncoder:
         stored, pages = compress_and_seal(self._device, self._files.codec, pages, bodies)
         return EncodedSlice(stored, pages, bounds[is_written])
 
-    def _plan_pages(self, rows: Slice) -> Table:
+    def _plan_pages(self, rows: SlicedRows) -> Table:
         """All the pages of a chunk have as many rows, but for the last, which takes the rest."""
         chunks, total = self._chunks, rows.batch.rows
         fitting = total * self._files.page_bytes // np.maximum(rows.column_bytes, 1)

@@ -14,7 +14,7 @@ from spark_gpu.device.headers import declared_struct
 from spark_gpu.io.parquet.write.footer import WrittenGroup
 from spark_gpu.io.parquet.write.pages import EncodedSlice, PageEncoder
 from spark_gpu.io.parquet.write.schema import Leaf
-from spark_gpu.io.parquet.write.slices import Slice
+from spark_gpu.io.parquet.write.slices import SlicedRows
 from spark_gpu.io.parquet.write.tables import Table, launch_by_block, starts, upload
 from spark_gpu.plan.operators import Files
 from spark_gpu.runtime.task import Task
@@ -35,7 +35,7 @@ class RowGroup:
         self._slices: list[EncodedSlice] = []
         self._rows = self._plain_bytes = self._stored_bytes = 0
 
-    def has_room_for(self, rows: Slice) -> bool:
+    def has_room_for(self, rows: SlicedRows) -> bool:
         """If they shrink as much as the rows so far."""
         size = self._stored_bytes + sum(each.dictionary_bytes for each in self._encoders)
         expected = size + size * sum(rows.column_bytes) // self._plain_bytes
@@ -46,7 +46,7 @@ class RowGroup:
             and self._task.memory.may_hold(held)
         )
 
-    def add(self, rows: Slice, is_last: bool) -> None:
+    def add(self, rows: SlicedRows, is_last: bool) -> None:
         """The last slice also writes the dictionaries, and may have no rows."""
         columns = upload_columns(self._task.device, rows.batch.columns)
         for first_leaf, encoder in zip(self._first_leaves, self._encoders, strict=True):

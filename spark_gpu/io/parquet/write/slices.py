@@ -31,7 +31,7 @@ _BYTES_PER_ELEMENT = 8
 """Of a nested value, as an estimate of its entries."""
 
 
-class Slice(NamedTuple):
+class SlicedRows(NamedTuple):
     batch: Batch
     column_bytes: list[int]
 
@@ -44,7 +44,7 @@ class Slicer:
         self.bands = [leaves[first : first + width] for first in range(0, len(leaves), width)]
         self._most_rows = max(1, pages // len(leaves)) * PAGE_ROWS
 
-    def slices(self, batches: Iterable[Batch]) -> Iterator[Slice]:
+    def slices(self, batches: Iterable[Batch]) -> Iterator[SlicedRows]:
         for number, batch in enumerate(self._coalesced(batches)):
             # The first page shows which columns need no dictionary, so no more of them is hashed.
             first = PAGE_ROWS if number == 0 and batch.rows >= _LEAST_ROWS else self._most_rows
@@ -81,7 +81,7 @@ class Slicer:
         )
         return waiting.rows >= PAGE_ROWS or not has_room
 
-    def _cut(self, batch: Batch) -> Iterator[Slice]:
+    def _cut(self, batch: Batch) -> Iterator[SlicedRows]:
         """Pieces of one row, or that fit both a row group and the task's memory."""
         rows, strings = batch.rows, measure_strings(self._task.device, batch)
         sizes = [
@@ -96,7 +96,7 @@ class Slicer:
             in_memory, in_row_group, max(2 * PAGE_ROWS, in_row_group // _SLICES_IN_A_GROUP)
         )
         if rows == 1 or rows <= fitting:
-            yield Slice(batch, sizes)
+            yield SlicedRows(batch, sizes)
             return
         # Rows differ in size, so each piece is measured again.
         pieces = -(-rows // max(1, fitting))
